@@ -1,0 +1,63 @@
+"""The cache that `prepare` writes and later steps map from disk.
+
+prepared.json       the `PreparedIndex`; row i of every array is `index.split.frames[i]`
+images_<size>.npy   (N, size, size, 3) uint8 RGB
+masks_<size>.npy    (N, size, size) uint8, 0 or 1
+native_masks.npz    each held-out frame's mask at its own size, keyed by row
+"""
+
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mcm.data.config import DatasetVersion
+from mcm.data.split import Role, Split
+from mcm.errors import UserError
+from mcm.records import Record
+
+INDEX_FILE = "prepared.json"
+
+
+class PreparedIndex(Record):
+    """Identifies the data. It names no size, so adding one for a variant retrains no other."""
+
+    source: str
+    split: Split  # without its excluded frames
+    datasets: dict[str, DatasetVersion]
+    image_digests: tuple[str, ...]  # of each frame's decoded pixels
+
+    @property
+    def synthetic(self) -> bool:
+        return any(dataset.synthetic for dataset in self.datasets.values())
+
+
+class Prepared:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.index = PreparedIndex.load(folder / INDEX_FILE)
+
+    def rows(self, role: Role) -> list[int]:
+        return [row for row, frame in enumerate(self.index.split.frames) if frame.role == role]
+
+    def images(self, size: int) -> NDArray[np.uint8]:
+        return self._mapped(f"images_{size}.npy")
+
+    def masks(self, size: int) -> NDArray[np.uint8]:
+        return self._mapped(f"masks_{size}.npy")
+
+    def native_mask(self, row: int) -> NDArray[np.bool_]:
+        return self._native_masks[str(row)]
+
+    @cached_property
+    def _native_masks(self) -> np.lib.npyio.NpzFile:
+        return np.load(self.folder / "native_masks.npz")
+
+    def _mapped(self, name: str) -> NDArray[np.uint8]:
+        try:
+            return np.load(self.folder / name, mmap_mode="r")
+        except (OSError, ValueError, EOFError) as error:
+            raise UserError(
+                f"{self.folder / name} is missing or damaged. Delete {self.folder} and run again."
+            ) from error

@@ -1,0 +1,18 @@
+"""What a loss is built from."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from mcm.records import Settings
+
+Term = Literal["focal", "dice", "boundary"]
+
+
+class LossConfig(Settings):
+    name: Literal["bce_dice", "moa", "structure", "sfa"] = "bce_dice"
+    head_decay: float = Field(0.7, gt=0, le=1)  # weight of each head relative to the next
+    # The rest applies to `moa` alone.
+    terms: tuple[Term, ...] = Field(("focal", "dice", "boundary"), min_length=1)
+    weighting: Literal["sigmoid", "uncertainty"] = "sigmoid"  # eq. 24 or eq. 23
+    boundary_weight: Literal["paper", "peaked"] = "paper"

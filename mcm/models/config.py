@@ -1,0 +1,18 @@
+"""What a network is built from."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from mcm.records import Settings
+
+
+class NetworkConfig(Settings):
+    architecture: Literal["unet", "unetpp", "pranet", "caranet", "sfa"] = "unetpp"
+    width: int = Field(32, ge=4, le=256, multiple_of=4)  # of the top level; it doubles per level
+    deep_supervision: bool = False
+    ccm: bool = False
+    transformer: Literal["none", "all", "encoder", "decoder"] = "none"
+    transformer_from_level: int = Field(0, ge=0, le=4)  # shallower blocks get no transformer
+    backbone: str | None = None  # a timm name
+    backbone_file: str | None = None  # its weights as safetensors, in place of a download
