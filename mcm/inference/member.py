@@ -1,0 +1,16 @@
+"""What a predictor needs from each of its models, whichever library runs it."""
+
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mcm.models.description import ModelDescription
+
+
+class Member(Protocol):
+    description: ModelDescription
+    batch_size: int  # the number of frames that it is fastest on
+
+    def __call__(self, frames: NDArray[np.uint8]) -> NDArray[np.float32]:
+        """(B, S, S, 3) RGB at the network's size to (B, S, S) probabilities."""
