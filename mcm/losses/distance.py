@@ -1,0 +1,14 @@
+"""The signed distance map of eq. 27."""
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+
+def signed_distance(mask: NDArray[np.uint8]) -> NDArray[np.float32]:
+    """Pixels to the nearest one of the other class, negative inside; 0 if there is only one."""
+    if mask.all() or not mask.any():
+        return np.zeros(mask.shape, np.float32)
+    inside = cv2.distanceTransform(mask, cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
+    outside = cv2.distanceTransform(1 - mask, cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
+    return np.asarray(outside - inside, np.float32)

@@ -1,0 +1,112 @@
+"""Step `train`: one cell, from the prepared cache to its best checkpoint."""
+
+import hashlib
+import os
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+
+import torch
+
+from mcm.data.prepared import Prepared, PreparedIndex
+from mcm.devices import describe_hardware, pick_device
+from mcm.errors import UserError
+from mcm.files import atomic_folder
+from mcm.models.description import DESCRIPTION_FILE, ModelDescription
+from mcm.models.store import save_model
+from mcm.runtime import Runtime
+from mcm.study.cell import Cell
+from mcm.training.history import COST_FILE, HISTORY_FILE, TrainingCost, write_history
+from mcm.training.learner import Learner
+from mcm.training.logger import Logger
+from mcm.training.loop import Diverged, train_epochs
+from mcm.training.progress import say
+from mcm.training.resume import RunState, load_resume
+
+
+def run(
+    cell: Cell,
+    prepared: Path,
+    out: Path,
+    *,
+    state: Path,
+    runtime: Runtime,
+    logger: Logger | None = None,
+) -> None:
+    """`state` holds the resume file. It lies outside `out`, which DVC empties before each run."""
+    data = Prepared(prepared)
+    if not data.rows("train"):
+        raise UserError(f"Split {cell.split} has no training frames. Add frames to it.")
+    device = pick_device(runtime.device)
+    workers = _default_workers(device) if runtime.workers is None else runtime.workers
+    cell_hash = _cell_hash(cell, data.index)
+    resume_file = state / f"{cell_hash}.safetensors"
+    if logger:
+        logger.begin(cell, cell_hash)
+
+    with _own_stream(device):
+        learner = Learner(cell, device)
+        run_state = load_resume(resume_file, learner) or RunState()
+        if run_state.history:
+            say(f"{cell.name}  resuming after epoch {len(run_state.history)}")
+        try:
+            for row in train_epochs(cell, learner, data, run_state, resume_file, workers):
+                if logger:
+                    logger.epoch(row)
+        except Diverged:
+            kept = "No epoch had finished."
+            if run_state.history:
+                folder = state / f"{cell.name}-last-good"
+                save_model(
+                    folder, _describe(cell, data, learner, run_state), run_state.best_weights
+                )
+                kept = f"The best checkpoint before it is in {folder}."
+            raise UserError(
+                f"{cell.name}: the loss stopped being finite in epoch {len(run_state.history) + 1}."
+                f" {kept} Lower recipe.lr, or set recipe.precision to fp32."
+            ) from None
+
+        with atomic_folder(out) as partial:
+            description = _describe(cell, data, learner, run_state)
+            save_model(partial / "model", description, run_state.best_weights)
+            write_history(partial / HISTORY_FILE, run_state.history)
+            cost = TrainingCost(hardware=describe_hardware(device), seconds=run_state.seconds)
+            cost.save(partial / COST_FILE)
+    resume_file.unlink(missing_ok=True)
+
+
+def _cell_hash(cell: Cell, index: PreparedIndex) -> str:
+    return hashlib.sha256((cell.digest() + index.digest()).encode()).hexdigest()[:32]
+
+
+def _default_workers(device: torch.device) -> int:
+    # On a CPU, a worker would only take its core from the network.
+    return 0 if device.type == "cpu" else min(2, (os.cpu_count() or 1) - 1)
+
+
+def _own_stream(device: torch.device) -> AbstractContextManager[object]:
+    """Graphs need a side stream, and on it small cells can share a GPU."""
+    return torch.cuda.stream(torch.cuda.Stream(device)) if device.type == "cuda" else nullcontext()
+
+
+def _describe(cell: Cell, data: Prepared, learner: Learner, state: RunState) -> ModelDescription:
+    index = data.index
+    trained_on = {index.image_digests[row] for row in data.rows("train")}
+    selected_on = {index.image_digests[row] for row in data.rows("val")}
+    if cell.recipe.start_from:
+        parent = ModelDescription.load(Path(cell.recipe.start_from) / DESCRIPTION_FILE)
+        trained_on |= set(parent.trained_on)
+        selected_on |= set(parent.selected_on)
+    return ModelDescription(
+        cell=cell,
+        cell_hash=_cell_hash(cell, index),
+        preprocessing=learner.preprocessing,
+        protocol=index.split.protocol,
+        datasets=index.datasets,
+        synthetic=index.synthetic,
+        precision=learner.precision,
+        parameters=sum(parameter.numel() for parameter in learner.network.parameters()),
+        best_epoch=state.best_epoch,
+        val_dice=state.history[state.best_epoch - 1].get("val_dice"),
+        trained_on=tuple(sorted(trained_on)),
+        selected_on=tuple(sorted(selected_on)),
+    )
