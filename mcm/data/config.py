@@ -1,8 +1,8 @@
 """What a split is made from, and what is prepared from it."""
 
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from mcm.records import Name, Settings, StepConfig
 
@@ -16,6 +16,18 @@ class SplitSettings(Settings):
     datasets: tuple[Name, ...] = Field(min_length=1)
     folds: int | None = Field(None, ge=2)  # grouped k-fold: k ...
     fold: int | None = Field(None, ge=0)  # ... and the part that this split tests on
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if len(set(self.datasets)) < len(self.datasets):
+            raise ValueError("name each dataset once")
+        if self.folds is None and self.fold is None:
+            return self
+        if self.protocol != "grouped":
+            raise ValueError("`folds` and `fold` need `protocol: grouped`")
+        if self.folds is None or self.fold is None or self.fold >= self.folds:
+            raise ValueError("give both `folds` and `fold`, with `fold` from 0 to `folds` - 1")
+        return self
 
 
 class DatasetVersion(Settings):

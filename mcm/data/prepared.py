@@ -3,7 +3,7 @@
 prepared.json       the `PreparedIndex`; row i of every array is `index.split.frames[i]`
 images_<size>.npy   (N, size, size, 3) uint8 RGB
 masks_<size>.npy    (N, size, size) uint8, 0 or 1
-native_masks.npz    each held-out frame's mask at its own size, keyed by row
+native_masks.npz    each held-out frame's mask at its own size, as bits, keyed by row
 """
 
 from functools import cached_property
@@ -48,7 +48,9 @@ class Prepared:
         return self._mapped(f"masks_{size}.npy")
 
     def native_mask(self, row: int) -> NDArray[np.bool_]:
-        return self._native_masks[str(row)]
+        packed = self._native_masks[str(row)]
+        height, width = packed[:8].view("<u4").tolist()
+        return np.unpackbits(packed[8:], count=height * width).reshape(height, width).view(bool)
 
     @cached_property
     def _native_masks(self) -> np.lib.npyio.NpzFile:

@@ -1,0 +1,31 @@
+"""Versioning files with DVC."""
+
+import importlib.util
+import subprocess
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+
+from mcm.errors import UserError
+
+
+def why_unavailable(root: Path) -> str | None:
+    """Why nothing in this workspace can be versioned, if that is so."""
+    if importlib.util.find_spec("dvc") is None:
+        return "DVC is not installed"
+    return None if (root / ".dvc").is_dir() else "this workspace has no .dvc folder"
+
+
+def add(root: Path, paths: Iterable[Path]) -> bool:
+    """`dvc add` them. Where DVC is unavailable, says so on stderr and returns false."""
+    targets = [str((root.absolute() / path).relative_to(root.absolute())) for path in paths]
+    if not targets:
+        return True
+    if reason := why_unavailable(root):
+        print(f"note: the data is usable but not versioned, since {reason}.", file=sys.stderr)
+        return False
+    command = [sys.executable, "-m", "dvc", "add", "--", *targets]
+    done = subprocess.run(command, cwd=root, capture_output=True, text=True, check=False)
+    if done.returncode:
+        raise UserError(f"`dvc add {' '.join(targets)}` failed:\n{done.stderr.strip()}")
+    return True

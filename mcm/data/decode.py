@@ -1,0 +1,113 @@
+"""Image files to upright pixels, at the depth and with the channels that they were saved with."""
+
+import io
+import warnings
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+from PIL import ExifTags, Image, UnidentifiedImageError
+
+from mcm.errors import UserError
+
+MAX_PIXELS = 50_000_000
+MAX_FILE_BYTES = 512 * 2**20
+TIFF_MAGIC = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
+FORMATS = ("JPEG", "PNG", "BMP", "WEBP", "GIF")
+
+# Pillow only reads headers here, and our own limit is the lower one.
+warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
+
+
+class Decoded(NamedTuple):
+    pixels: NDArray[Any]  # (H, W) grey, or (H, W, C): grey and alpha, RGB or RGBA
+    lossy: bool
+
+
+class UnreadableError(UserError):
+    """Keeps the fault apart from the file's name, so that an audit can list the two."""
+
+    def __init__(self, source: Path | bytes, fault: str) -> None:
+        super().__init__(f"{source if isinstance(source, Path) else 'The image'} {fault}")
+        self.fault = fault
+
+
+class OversizedError(UnreadableError):
+    pass
+
+
+def decode(source: Path | bytes) -> Decoded:
+    try:
+        if isinstance(source, Path) and source.stat().st_size > MAX_FILE_BYTES:
+            raise OversizedError(source, f"is over {MAX_FILE_BYTES >> 20} MiB. Scale it down.")
+        content = source.read_bytes() if isinstance(source, Path) else source
+    except OSError as error:
+        raise UnreadableError(source, f"cannot be read: {error.strerror}. Restore it.") from error
+    try:
+        return _decode_tiff(content) if content[:4] in TIFF_MAGIC else _decode_common(content)
+    except Image.DecompressionBombError as error:
+        fault = f"has over {MAX_PIXELS:,} pixels. Scale it down."
+        raise OversizedError(source, fault) from error
+    except UnidentifiedImageError as error:
+        fault = "is not a PNG, JPEG, TIFF, BMP, WebP or GIF image. Export it again, or remove it."
+        raise UnreadableError(source, fault) from error
+    except Exception as error:  # each decoder has its own ways to fail on a damaged file
+        fault = f"cannot be decoded ({error}). Export it again, or remove it."
+        raise UnreadableError(source, fault) from error
+
+
+def _check_size(pixels: int) -> None:
+    if pixels > MAX_PIXELS:
+        raise Image.DecompressionBombError
+
+
+def _decode_common(content: bytes) -> Decoded:
+    header = Image.open(io.BytesIO(content), formats=FORMATS)
+    _check_size(header.width * header.height)
+    colour_jpeg = header.format in ("JPEG", "MPO") and header.mode != "L"
+    flags = cv2.IMREAD_COLOR_RGB | cv2.IMREAD_IGNORE_ORIENTATION
+    pixels = cv2.imdecode(
+        np.frombuffer(content, np.uint8), flags if colour_jpeg else cv2.IMREAD_UNCHANGED
+    )
+    if pixels is None:
+        raise ValueError("it is damaged or cut short")
+    if pixels.ndim == 3 and not colour_jpeg:
+        to_rgb = cv2.COLOR_BGR2RGB if pixels.shape[2] == 3 else cv2.COLOR_BGRA2RGBA
+        pixels = cv2.cvtColor(pixels, to_rgb)
+    # Asked for EXIF that its header lacks, Pillow would decode a whole PNG to look for it.
+    exif = header.getexif() if "exif" in header.info else Image.Exif()
+    upright = _upright(pixels, exif.get(ExifTags.Base.Orientation, 1))
+    return Decoded(upright, lossy=header.format in ("JPEG", "MPO"))
+
+
+def _decode_tiff(content: bytes) -> Decoded:
+    """CVC-ClinicDB's TIFFs hold RGB but say grey. OpenCV believes them, and Pillow fails."""
+    import tifffile
+
+    with tifffile.TiffFile(io.BytesIO(content)) as tiff:
+        page = tiff.pages.first
+        _check_size(max(page.imagewidth * page.imagelength, page.size // 4))
+        if tiff.series[0].size > page.size or page.imagedepth > 1 or page.samplesperpixel > 4:
+            raise ValueError("it holds a stack of pictures, not one")
+        kind = tifffile.PHOTOMETRIC(page.photometric).name
+        pixels = np.moveaxis(page.asarray(), 0, -1) if page.axes == "SYX" else page.asarray()
+        lossy = page.compression == tifffile.COMPRESSION.JPEG
+        if kind == "PALETTE" and page.colormap is not None:
+            pixels = page.colormap.T[pixels.astype(np.intp)]
+        elif kind == "MINISWHITE" and pixels.dtype != bool:  # in 1-bit masks, a set bit is polyp
+            pixels = np.invert(pixels)
+        elif kind not in ("RGB", "MINISBLACK", "MINISWHITE") and not lossy:
+            raise ValueError(f"its colours are {kind}, not RGB")
+        return Decoded(_upright(pixels, page.tags.valueof("Orientation", 1)), lossy)
+
+
+def _upright(pixels: NDArray[Any], orientation: int) -> NDArray[Any]:
+    if orientation in (5, 6, 7, 8):
+        pixels = pixels.swapaxes(0, 1)
+    if orientation in (2, 3, 6, 7):
+        pixels = pixels[:, ::-1]
+    if orientation in (3, 4, 7, 8):
+        pixels = pixels[::-1]
+    return np.ascontiguousarray(pixels)

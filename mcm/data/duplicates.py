@@ -1,0 +1,33 @@
+"""Finding frames that show the same view, though re-encoded, resized or a moment later."""
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+SIDE = 24
+MIN_CORRELATION = 0.9
+BLOCK = 1024
+
+
+def signature(image: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """A (SIDE, SIDE) grey thumbnail."""
+    grey = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
+    return np.asarray(cv2.resize(grey, (SIDE, SIDE), interpolation=cv2.INTER_AREA))
+
+
+def near_duplicates(signatures: NDArray[np.uint8]) -> NDArray[np.intp]:
+    """(pairs, 2) row numbers."""
+    features = _detail(signatures)
+    pairs = [np.empty((0, 2), np.intp)]
+    for start in range(0, len(features), BLOCK):
+        similar = features[start : start + BLOCK] @ features[start:].T >= MIN_CORRELATION
+        pairs.append(np.argwhere(np.triu(similar, k=1)) + start)
+    return np.concatenate(pairs)
+
+
+def _detail(signatures: NDArray[np.uint8]) -> NDArray[np.float32]:
+    """Unit vectors of what is left without the lighting and the frame's rim, which all share."""
+    inner = signatures[:, 4:-4, 4:-4].astype(np.float32)
+    detail = np.array([view - cv2.GaussianBlur(view, (0, 0), 2) for view in inner])
+    flat = detail.reshape(len(signatures), -1)
+    return flat / (np.linalg.norm(flat, axis=1, keepdims=True) + 1)

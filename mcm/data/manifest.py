@@ -1,0 +1,38 @@
+"""What a dataset's folder in data/raw holds."""
+
+from pathlib import Path
+from typing import Literal, Self
+
+from mcm.errors import UserError
+from mcm.records import Record, Settings
+
+MANIFEST_FILE = "manifest.json"
+
+GivenRole = Literal["train", "val", "test"]
+
+
+class Frame(Settings):
+    id: str
+    image: str  # relative to the dataset's folder
+    mask: str
+    image_digest: str  # of its decoded pixels
+    inverted: bool = False  # the mask is dark on a light background
+    groups: tuple[str, ...] = ()  # the user's videos or patients, which name nothing elsewhere
+    public_video: str | None = None  # the video of a public dataset that it comes from
+    role: GivenRole | None = None  # from the user's folders or lists, for the `given` protocol
+    test_sets: tuple[str, ...] = ()
+
+
+class Manifest(Record):
+    synthetic: bool = False
+    known_as: str | None = None
+    frames: tuple[Frame, ...]
+
+    @classmethod
+    def of(cls, folder: Path) -> Self:
+        if not (folder / MANIFEST_FILE).is_file():
+            raise UserError(
+                f"Dataset '{folder.name}' is not in {folder.parent}. "
+                f"Get it with `dvc pull`, or add it: mcm data add {folder.name} PATH"
+            )
+        return cls.load(folder / MANIFEST_FILE)

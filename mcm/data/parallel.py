@@ -1,0 +1,29 @@
+"""Work on many frames at once. Threads are enough, since decoders release the GIL."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import islice
+from typing import TypeVar
+
+import cv2
+
+MAX_THREADS = 8
+CHUNK = 8
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def in_threads(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """`map`, with only a few results held in memory at a time."""
+    threads = min(cv2.getNumberOfCPUs(), MAX_THREADS)  # OpenCV heeds a container's CPU limit
+    remaining = iter(items)
+    running: deque[Future[list[Result]]] = deque()
+    with ThreadPoolExecutor(threads) as pool:
+        while chunk := list(islice(remaining, CHUNK)):
+            running.append(pool.submit(list, map(work, chunk)))
+            if len(running) > 2 * threads:
+                yield from running.popleft().result()
+        while running:
+            yield from running.popleft().result()
