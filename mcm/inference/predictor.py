@@ -1,18 +1,27 @@
 """The one predictor behind evaluation, `mcm predict`, `mcm.load`, export and serving."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Self
+from typing import Self, TypeAlias
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 
+from mcm.data.images import read_image
+from mcm.data.resize import resize_image
+from mcm.errors import UserError
 from mcm.inference.member import Member
+from mcm.inference.parallel import Item, Result, batched, map_in_order, usable_cores
 from mcm.models.description import ModelDescription
 from mcm.runtime import Runtime
 
 THRESHOLD = 0.5
+MAX_DEFAULT_WORKERS = 16  # each holds its frames and a network's activations
+
+AnyImage: TypeAlias = str | os.PathLike[str] | bytes | NDArray[np.uint8] | Image.Image
 
 
 def to_native(probabilities: NDArray[np.float32], shape: tuple[int, int]) -> NDArray[np.float32]:
@@ -20,15 +29,23 @@ def to_native(probabilities: NDArray[np.float32], shape: tuple[int, int]) -> NDA
     return np.asarray(cv2.resize(probabilities, shape[::-1], interpolation=cv2.INTER_LINEAR))
 
 
+def check_threshold(threshold: float) -> None:
+    if not 0 < threshold < 1:
+        raise UserError(f"The threshold is {threshold}. Give one between 0 and 1, such as 0.5.")
+
+
 class Predictor:
-    def __init__(self, members: Sequence[Member]) -> None:
+    """One model, or the mean of several models' probabilities."""
+
+    def __init__(self, members: Sequence[Member], workers: int | None = None) -> None:
         self.members = members
+        self.workers = workers or min(usable_cores(), MAX_DEFAULT_WORKERS)
 
     @classmethod
     def from_files(cls, paths: Sequence[Path], runtime: Runtime | None = None) -> Self:
-        from mcm.inference.torch_member import TorchMember
-
-        return cls([TorchMember(path, runtime or Runtime()) for path in paths])
+        """Each path is a stored model's folder, or a file from `mcm export`."""
+        runtime = runtime or Runtime()
+        return cls([_load_member(path, runtime.device) for path in paths], runtime.workers)
 
     @property
     def descriptions(self) -> list[ModelDescription]:
@@ -36,13 +53,91 @@ class Predictor:
 
     @property
     def size(self) -> int:
-        return self.members[0].description.preprocessing.size
+        """The side of the square that the network sees."""
+        sizes = {description.preprocessing.size for description in self.descriptions}
+        if len(sizes) > 1:
+            raise UserError(f"These models see different sizes, {sorted(sizes)}. Give one model.")
+        return sizes.pop()
+
+    def predict(self, image: AnyImage, threshold: float = THRESHOLD) -> NDArray[np.bool_]:
+        """The (H, W) mask of a path, an encoded image, an RGB array or a PIL image."""
+        check_threshold(threshold)
+        return self.probabilities(image) >= threshold
+
+    def probabilities(self, image: AnyImage) -> NDArray[np.float32]:
+        """Each pixel's probability of being polyp, (H, W)."""
+        return self.batch_probabilities([image])[0]
+
+    def predict_many(
+        self, images: Iterable[AnyImage], threshold: float = THRESHOLD
+    ) -> Iterator[NDArray[np.bool_]]:
+        """Each image's mask, in order. Faster than a loop over `predict`."""
+        check_threshold(threshold)
+        return (maps >= threshold for maps in self.map_batches(self.batch_probabilities, images))
 
     def probabilities_at_network_size(self, frames: NDArray[np.uint8]) -> NDArray[np.float32]:
         """(B, S, S, 3) RGB to (B, S, S). Any B will do: the batching is done here."""
-        maps = np.zeros(frames.shape[:3], np.float32)
-        for member in self.members:
-            for start in range(0, len(frames), member.batch_size):
-                batch = slice(start, start + member.batch_size)
-                maps[batch] += member(frames[batch])
-        return maps / len(self.members)
+        maps = np.empty(frames.shape[:3], np.float32)
+        for row, found in enumerate(self.map_batches(self.batch_probabilities, frames)):
+            maps[row] = found
+        return maps
+
+    def batch_probabilities(self, images: Sequence[AnyImage]) -> list[NDArray[np.float32]]:
+        """One pass of each network over these images, which may differ in size."""
+        pixels = [_as_rgb(image) for image in images]
+        totals = [np.zeros(image.shape[:2], np.float32) for image in pixels]
+        for member in self.members if pixels else ():
+            size = member.description.preprocessing.size
+            maps = member(np.stack([resize_image(image, size) for image in pixels]))
+            if not np.isfinite(maps).all():
+                name = member.description.cell.name
+                raise UserError(f"The model {name} predicts NaN. Train it again.")
+            for total, small in zip(totals, maps, strict=True):
+                total += to_native(small / len(self.members), total.shape)
+        return totals
+
+    def map_batches(
+        self, job: Callable[[list[Item]], list[Result]], items: Iterable[Item]
+    ) -> Iterator[Result]:
+        """Run `job` on batches of the size that suits the models, and yield its results in order.
+
+        A core that has a frame to itself never waits for another, and decoding overlaps the
+        network for free. Each frame gets one core, so the number of workers changes no result.
+        """
+
+        def start_worker() -> None:
+            for member in self.members:
+                member.keep_to_one_core()
+
+        batches = batched(items, min(member.batch_size for member in self.members))
+        for results in map_in_order(job, batches, self.workers, start_worker):
+            yield from results
+
+
+def _load_member(path: Path, device: str) -> Member:
+    # Each library takes a while to import, and a model needs only one of them.
+    if path.is_file():
+        from mcm.inference.onnx_member import OnnxMember
+
+        if device not in ("auto", "cpu"):
+            raise UserError(f"{path} runs on the CPU. For '{device}', give the model's folder.")
+        return OnnxMember(path)
+    from mcm.inference.torch_member import TorchMember
+
+    return TorchMember(path, device)
+
+
+def _as_rgb(image: AnyImage) -> NDArray[np.uint8]:
+    if isinstance(image, bytes):
+        return read_image(image)
+    if isinstance(image, str | os.PathLike):
+        return read_image(Path(image))
+    if isinstance(image, Image.Image):
+        return np.asarray(image.convert("RGB"))
+    pixels = np.asarray(image)
+    if pixels.dtype != np.uint8 or pixels.ndim != 3 or pixels.shape[2] != 3 or not pixels.size:
+        raise UserError(
+            f"The image is an array of {pixels.dtype} with shape {pixels.shape}. "
+            "Give one RGB frame as uint8, 0 to 255, with shape (height, width, 3)."
+        )
+    return pixels

@@ -1,5 +1,6 @@
 """A stored model, run by PyTorch."""
 
+import threading
 from pathlib import Path
 
 import numpy as np
@@ -8,10 +9,13 @@ from numpy.typing import NDArray
 from torch import nn
 
 from mcm.devices import pick_device
+from mcm.models.build import as_maps
 from mcm.models.description import Preprocessing
 from mcm.models.normalise import Normalise
 from mcm.models.store import load_model
-from mcm.runtime import Runtime
+
+# An accelerator takes one batch at a time, however many threads prepare them.
+_accelerator = threading.Lock()
 
 
 class FramesToProbabilities(nn.Module):
@@ -24,21 +28,26 @@ class FramesToProbabilities(nn.Module):
 
     def forward(self, frames: torch.Tensor) -> torch.Tensor:
         """(B, S, S, 3) uint8 to (B, S, S) float32."""
-        logits = self.network(self.normalise(frames))
-        final = logits if isinstance(logits, torch.Tensor) else logits[-1]
-        return final[:, 0].sigmoid()
+        logits = as_maps(self.network(self.normalise(frames)))[-1]
+        return logits[:, 0].sigmoid()
 
 
 class TorchMember:
-    """Always fp32: in bf16 a mask's edge moves, and the routes to a mask would disagree."""
+    """Always fp32: in bf16 or TF32 a mask's edge moves, and the routes to it would disagree."""
 
-    def __init__(self, folder: Path, runtime: Runtime) -> None:
-        self.device = pick_device(runtime.device)
+    def __init__(self, folder: Path, device: str) -> None:
+        self.device = pick_device(device)
         network, self.description = load_model(folder)
-        self.module = FramesToProbabilities(network, self.description.preprocessing).eval()
-        self.module.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        self.batch_size = 1 if self.device.type == "cpu" else 16
+        self.module = FramesToProbabilities(network, self.description.preprocessing)
+        self.module.eval().to(self.device)
+        self.batch_size = 1 if self.device.type == "cpu" else 8
 
     @torch.inference_mode()
     def __call__(self, frames: NDArray[np.uint8]) -> NDArray[np.float32]:
-        return self.module(torch.tensor(frames, device=self.device)).cpu().numpy()
+        if self.device.type == "cpu":
+            return self.module(torch.tensor(frames)).numpy()
+        with _accelerator, torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
+            return self.module(torch.tensor(frames, device=self.device)).cpu().numpy()
+
+    def keep_to_one_core(self) -> None:
+        torch.set_num_threads(1)

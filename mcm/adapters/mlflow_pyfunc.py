@@ -1,0 +1,71 @@
+"""A stored model as an MLflow model: our code beside the weights, and no pickle."""
+
+import shutil
+import warnings
+from importlib import metadata
+from pathlib import Path
+
+import mlflow.pyfunc
+from mlflow.models import Model, ModelSignature
+from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema
+
+import mcm
+from mcm.files import atomic_folder
+from mcm.inference.predictor import THRESHOLD
+from mcm.models.description import DESCRIPTION_FILE, ModelDescription
+
+STORED_MODEL = "artifacts/model"  # within the MLflow model's folder
+
+_SCRIPT = Path(__file__).with_name("mlflow_pyfunc_model.py")
+_SIGNATURE = ModelSignature(
+    inputs=Schema([ColSpec("binary", "image")]),
+    outputs=Schema([ColSpec("binary", "mask")]),
+    params=ParamSchema([ParamSpec("threshold", "double", THRESHOLD)]),
+)
+_REQUIREMENTS = (
+    "imagecodecs",
+    "mlflow",
+    "numpy",
+    "opencv-python-headless",
+    "pandas",
+    "pillow",
+    "pydantic",
+    "safetensors",
+    "tifffile",
+    "torch",
+    "xxhash",
+)
+_BACKBONE_REQUIREMENTS = ("timm", "torchvision")
+
+
+def save_pyfunc(model: Path, out: Path) -> None:
+    """Write the MLflow model folder `out` for the stored model in the folder `model`."""
+    network = ModelDescription.load(model / DESCRIPTION_FILE).cell.network
+    plain = network.architecture in ("unet", "unetpp") and not network.backbone
+    names = _REQUIREMENTS if plain else _REQUIREMENTS + _BACKBONE_REQUIREMENTS
+    with atomic_folder(out) as partial:
+        with warnings.catch_warnings():
+            # MLflow would like an input example, and type hints that it can infer a signature from.
+            warnings.simplefilter("ignore", UserWarning)
+            mlflow.pyfunc.save_model(
+                partial,
+                python_model=_SCRIPT,
+                code_paths=[str(Path(mcm.__file__).parent)],
+                signature=_SIGNATURE,
+                pip_requirements=[_pinned(name) for name in sorted(names)],
+                uv_project_path=model,  # or it bundles any uv project in the current folder
+            )
+        shutil.copytree(model, partial / STORED_MODEL)
+        # Left to itself, MLflow records where the script and the weights were on this machine.
+        described = Model.load(partial)
+        described.flavors[mlflow.pyfunc.FLAVOR_NAME] |= {
+            "model_code_path": _SCRIPT.name,
+            "artifacts": {"model": {"path": STORED_MODEL, "uri": STORED_MODEL}},
+        }
+        described.model_size_bytes = sum(file.stat().st_size for file in partial.rglob("*"))
+        described.save(partial / "MLmodel")
+
+
+def _pinned(name: str) -> str:
+    # A local label, such as torch's +cu130, exists on no public index and would tie it to a GPU.
+    return f"{name}=={metadata.version(name).partition('+')[0]}"
