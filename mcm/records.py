@@ -35,9 +35,14 @@ class Record(Settings):
     @classmethod
     def load(cls, file: Path) -> Self:
         try:
-            content = json.loads(file.read_bytes())
+            return cls.parse(file.read_bytes(), file)
         except OSError as error:
             raise UserError(f"Cannot read {file}: {error.strerror}.") from error
+
+    @classmethod
+    def parse(cls, text: bytes | str, file: Path) -> Self:
+        try:
+            content = json.loads(text)
         except (ValueError, RecursionError) as error:
             raise UserError(f"{file} is damaged ({error}). Restore or remake it.") from error
         supported = cls.model_fields["format"].default

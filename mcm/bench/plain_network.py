@@ -56,8 +56,7 @@ class PlainNetwork(nn.Module):
         node = self.parts.nodes[f"x{level}_{column}"]
         if column:
             x = _ccm(node.ccm, x)  # type: ignore[arg-type]
-        x = F.relu(node.norm1(node.conv1(x)), inplace=True)  # type: ignore[operator]
-        x = F.relu(node.norm2(node.conv2(x)), inplace=True)  # type: ignore[operator]
+        x = node.convolutions(x)  # type: ignore[operator]
         return _transformer(node.transformer, x)  # type: ignore[arg-type]
 
     def forward(self, images: torch.Tensor) -> torch.Tensor:

@@ -21,16 +21,18 @@ class Node(nn.Module):
     def __init__(self, inputs: int, channels: int, *, ccm: bool, transformer: bool) -> None:
         super().__init__()
         self.ccm = CCM(inputs) if ccm else nn.Identity()
-        self.conv1 = nn.Conv2d(inputs, channels, 3, padding=1)
-        self.norm1 = nn.BatchNorm2d(channels)
-        self.conv2 = nn.Conv2d(channels, channels, 3, padding=1)
-        self.norm2 = nn.BatchNorm2d(channels)
+        self.convolutions = nn.Sequential(
+            nn.Conv2d(inputs, channels, 3, padding=1),
+            nn.BatchNorm2d(channels),
+            nn.ReLU(inplace=True),
+            nn.Conv2d(channels, channels, 3, padding=1),
+            nn.BatchNorm2d(channels),
+            nn.ReLU(inplace=True),
+        )
         self.transformer = MATransformerBlock(channels) if transformer else nn.Identity()
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
-        x = self.norm1(self.conv1(self.ccm(x))).relu_()
-        x = self.norm2(self.conv2(x)).relu_()
-        return self.transformer(x)
+        return self.transformer(self.convolutions(self.ccm(x)))
 
 
 def _upsample(below: torch.Tensor, like: torch.Tensor) -> torch.Tensor:

@@ -1,13 +1,11 @@
 """Step `train`: one cell, from the prepared cache to its best checkpoint."""
 
-import hashlib
 import os
-from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
 import torch
 
-from mcm.data.prepared import Prepared, PreparedIndex
+from mcm.data.prepared import Prepared
 from mcm.devices import describe_hardware, pick_device
 from mcm.errors import UserError
 from mcm.files import atomic_folder
@@ -15,8 +13,9 @@ from mcm.models.description import DESCRIPTION_FILE, ModelDescription
 from mcm.models.store import save_model
 from mcm.runtime import Runtime
 from mcm.study.cell import Cell
+from mcm.training.graphs import own_stream
 from mcm.training.history import COST_FILE, HISTORY_FILE, TrainingCost, write_history
-from mcm.training.learner import Learner
+from mcm.training.learner import Learner, initial_network
 from mcm.training.logger import Logger
 from mcm.training.loop import Diverged, train_epochs
 from mcm.training.progress import say
@@ -38,13 +37,13 @@ def run(
         raise UserError(f"Split {cell.split} has no training frames. Add frames to it.")
     device = pick_device(runtime.device)
     workers = _default_workers(device) if runtime.workers is None else runtime.workers
-    cell_hash = _cell_hash(cell, data.index)
+    cell_hash = cell.hash_with(data.index)
     resume_file = state / f"{cell_hash}.safetensors"
     if logger:
         logger.begin(cell, cell_hash)
 
-    with _own_stream(device):
-        learner = Learner(cell, device)
+    with own_stream(device):
+        learner = Learner(cell, initial_network(cell), device)
         run_state = load_resume(resume_file, learner) or RunState()
         if run_state.history:
             say(f"{cell.name}  resuming after epoch {len(run_state.history)}")
@@ -74,18 +73,9 @@ def run(
     resume_file.unlink(missing_ok=True)
 
 
-def _cell_hash(cell: Cell, index: PreparedIndex) -> str:
-    return hashlib.sha256((cell.digest() + index.digest()).encode()).hexdigest()[:32]
-
-
 def _default_workers(device: torch.device) -> int:
     # On a CPU, a worker would only take its core from the network.
     return 0 if device.type == "cpu" else min(2, (os.cpu_count() or 1) - 1)
-
-
-def _own_stream(device: torch.device) -> AbstractContextManager[object]:
-    """Graphs need a side stream, and on it small cells can share a GPU."""
-    return torch.cuda.stream(torch.cuda.Stream(device)) if device.type == "cuda" else nullcontext()
 
 
 def _describe(cell: Cell, data: Prepared, learner: Learner, state: RunState) -> ModelDescription:
@@ -98,7 +88,7 @@ def _describe(cell: Cell, data: Prepared, learner: Learner, state: RunState) -> 
         selected_on |= set(parent.selected_on)
     return ModelDescription(
         cell=cell,
-        cell_hash=_cell_hash(cell, index),
+        cell_hash=cell.hash_with(index),
         preprocessing=learner.preprocessing,
         protocol=index.split.protocol,
         datasets=index.datasets,

@@ -1,10 +1,12 @@
 """A cell: one split, one variant and one seed, with every override applied."""
 
+import hashlib
+
 from pydantic import Field
 
 from mcm.losses.config import LossConfig
 from mcm.models.config import NetworkConfig
-from mcm.records import Name, StepConfig
+from mcm.records import Name, Settings, StepConfig
 from mcm.training.config import Recipe
 
 
@@ -23,3 +25,7 @@ class Cell(StepConfig):
     @property
     def name(self) -> str:
         return f"{self.split}-{self.variant}-{self.seed}"
+
+    def hash_with(self, prepared_index: Settings) -> str:
+        """The cell's hash: of its settings, its code and its data."""
+        return hashlib.sha256((self.digest() + prepared_index.digest()).encode()).hexdigest()[:32]

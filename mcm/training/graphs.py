@@ -3,6 +3,7 @@
 import threading
 from collections import Counter
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 
 import torch
 
@@ -11,6 +12,11 @@ from mcm.training.batches import Batch
 WARM_UP_STEPS = 2  # real steps, in which cuDNN picks kernels and the optimiser makes its state
 
 _one_capture_at_a_time = threading.Lock()
+
+
+def own_stream(device: torch.device) -> AbstractContextManager[object]:
+    """Graphs need a side stream, and on such streams small cells can share a GPU."""
+    return torch.cuda.stream(torch.cuda.Stream(device)) if device.type == "cuda" else nullcontext()
 
 
 class GraphedStep:

@@ -40,7 +40,7 @@ def initial_network(cell: Cell) -> nn.Module:
 
 
 class Learner:
-    def __init__(self, cell: Cell, device: torch.device) -> None:
+    def __init__(self, cell: Cell, network: nn.Module, device: torch.device) -> None:
         recipe = cell.recipe
         self.device = device
         self.scales = recipe.scales
@@ -49,7 +49,7 @@ class Learner:
         )
         self.preprocessing = Preprocessing(size=recipe.size)
         self.normalise = Normalise(self.preprocessing).to(device)
-        self.network = initial_network(cell)
+        self.network = network
         self.loss = build_loss(cell.loss)
         self.trained = nn.ModuleDict({"network": self.network, "loss": self.loss}).to(device)
         self.optimizer = build_optimizer(self.trained.parameters(), recipe, device)

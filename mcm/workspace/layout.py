@@ -46,3 +46,10 @@ class Workspace:
     def scratch(self) -> Path:
         """Unversioned state, such as locks and resume files."""
         return self.root / ".mcm"
+
+    @property
+    def resume(self) -> Path:
+        return self.scratch / "resume"
+
+    def config_file(self, step: str, name: str = "") -> Path:
+        return self.plan / step / f"{name}.json" if name else self.plan / f"{step}.json"

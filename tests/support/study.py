@@ -1,7 +1,5 @@
 """Tiny cells and studies that really run."""
 
-from tests.support.data import prepared_phantoms
-
 from mcm.records import StepConfig
 from mcm.runtime import Runtime
 from mcm.steps import train
@@ -11,6 +9,7 @@ from mcm.study.cell import Cell
 from mcm.study.design import StudyDesign
 from mcm.study.outputs import Outputs
 from mcm.study.params import Variant
+from tests.support.data import prepared_phantoms
 
 CPU = Runtime(device="cpu", workers=0)
 

@@ -1,0 +1,17 @@
+"""Making a folder a DVC repository."""
+
+from importlib.util import find_spec
+from pathlib import Path
+
+
+def is_installed() -> bool:
+    return find_spec("dvc") is not None
+
+
+def initialise(root: Path) -> None:
+    from dvc.repo import Repo
+
+    opened = Repo(str(root)) if (root / ".dvc").is_dir() else Repo.init(str(root))
+    with opened as repo, repo.config.edit() as config:
+        # In the repository's config, since users run `dvc` itself, without our environment.
+        config["core"] |= {"analytics": False, "check_update": False, "autostage": True}

@@ -1,0 +1,109 @@
+"""`mcm run`: the whole study in one process, skipping what is already done."""
+
+import hashlib
+from collections.abc import Callable
+from multiprocessing.pool import ThreadPool
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from mcm.content_hash import content_hash
+from mcm.data.prepared import INDEX_FILE
+from mcm.devices import pick_device
+from mcm.errors import UserError
+from mcm.models.backbones import fetch_backbone
+from mcm.records import StepConfig
+from mcm.runtime import Runtime
+from mcm.study.cell import Cell
+from mcm.training.progress import say
+from mcm.workspace import stages
+from mcm.workspace.layout import Workspace
+from mcm.workspace.plan import STUDY_STEPS, Plan
+from mcm.workspace.status import is_trained
+
+GPU_JOBS = 4
+SMALL_CELL_PIXELS = 8 * 128**2  # per batch; such a cell leaves most of a GPU idle
+
+
+def run_study(workspace: Workspace, runtime: Runtime, *, jobs: int | None, track: bool) -> None:
+    workspace.scratch.mkdir(exist_ok=True)
+    try:
+        lock = FileLock(workspace.scratch / "run.lock").acquire(blocking=False)
+    except Timeout:
+        raise UserError("Another `mcm run` is at work here. See `mcm status`.") from None
+    with lock:
+        plan = Plan(workspace)
+        jobs = jobs or _default_jobs(plan, runtime)
+        for split in plan.params.study.splits:
+            _prepare(plan, split)
+        untrained = [cell for cell in plan.cells.values() if not is_trained(workspace, cell)]
+        for network in {cell.network for cell in untrained if not cell.recipe.start_from}:
+            fetch_backbone(network)
+
+        def finish(cell: Cell) -> None:
+            if cell in untrained:
+                tracked_as = plan.params.study.name if track else None
+                stages.train(workspace, cell, runtime, tracked_as=tracked_as)
+            _evaluate(plan, cell, runtime)
+
+        _for_each(finish, list(plan.cells.values()), jobs)
+        for step in STUDY_STEPS:
+            if track or step != "register":
+                say(step)
+                stages.across_cells(workspace, step, plan.design(step))
+
+
+def _default_jobs(plan: Plan, runtime: Runtime) -> int:
+    recipes = [cell.recipe for cell in plan.cells.values()]
+    small = all(recipe.batch_size * recipe.size**2 <= SMALL_CELL_PIXELS for recipe in recipes)
+    return GPU_JOBS if pick_device(runtime.device).type == "cuda" and small else 1
+
+
+def _for_each(work: Callable[[Cell], None], cells: list[Cell], jobs: int) -> None:
+    if jobs == 1:
+        for cell in cells:
+            work(cell)
+        return
+    # Threads, since a GPU runs one process's streams together but takes processes in turns.
+    # This pool's are daemons, so Ctrl-C or one cell's failure ends the run at once.
+    with ThreadPool(jobs) as pool:
+        list(pool.imap_unordered(work, cells))
+
+
+def _prepare(plan: Plan, split: str) -> None:
+    workspace = plan.workspace
+    out = workspace.outputs.prepare(split)
+    if plan.missing_datasets(split) and (out / INDEX_FILE).is_file():
+        say(f"prepare@{split}: the raw data is not here, so the cache is used as it is")
+        return
+    config = plan.prepare_config(split)
+    inputs = [workspace.split_file(split)]
+    _once(workspace, config, inputs, out, lambda: stages.prepare(workspace, config))
+
+
+def _evaluate(plan: Plan, cell: Cell, runtime: Runtime) -> None:
+    workspace, config, outputs = plan.workspace, plan.evaluate, plan.workspace.outputs
+    inputs, out = [outputs.model(cell.name)], outputs.evaluate(cell.name)
+    _once(workspace, config, inputs, out, lambda: stages.evaluate(workspace, config, cell, runtime))
+
+
+def _once(
+    workspace: Workspace,
+    config: StepConfig,
+    inputs: list[Path],
+    out: Path,
+    work: Callable[[], None],
+) -> None:
+    """Do the work, unless `out` is still what the same config and inputs gave."""
+    stage = f"{out.parent.name}@{out.name}"
+    stamp = workspace.scratch / "done" / stage
+    given = config.digest() + "".join(map(content_hash, inputs))
+
+    def state() -> bytes:
+        return hashlib.sha256((given + content_hash(out)).encode()).digest()
+
+    if not (stamp.is_file() and stamp.read_bytes() == state()):
+        say(stage)
+        work()
+        stamp.parent.mkdir(exist_ok=True)
+        stamp.write_bytes(state())

@@ -1,0 +1,47 @@
+"""Calling each step on a workspace's folders, for `dvc repro` and `mcm run` alike.
+
+Steps are imported as they are called: under DVC every stage is a process of its own.
+"""
+
+from contextlib import nullcontext
+from importlib import import_module
+
+from mcm.data.config import PrepareConfig
+from mcm.records import StepConfig
+from mcm.runtime import Runtime
+from mcm.study.cell import Cell
+from mcm.study.design import StudyDesign
+from mcm.workspace.layout import Workspace
+
+
+def prepare(workspace: Workspace, config: PrepareConfig) -> None:
+    from mcm.steps import prepare as step
+
+    split = config.split
+    step.run(config, workspace.raw, workspace.split_file(split), workspace.outputs.prepare(split))
+
+
+def train(workspace: Workspace, cell: Cell, runtime: Runtime, *, tracked_as: str | None) -> None:
+    """With a study's name in `tracked_as`, each epoch shows in MLflow as it ends."""
+    from mcm.adapters.mlflow_live import LiveLogger
+    from mcm.steps import train as step
+
+    prepared, out = workspace.outputs.prepare(cell.split), workspace.outputs.train(cell.name)
+    with LiveLogger(workspace.root, tracked_as) if tracked_as else nullcontext() as logger:
+        step.run(cell, prepared, out, state=workspace.resume, runtime=runtime, logger=logger)
+
+
+def evaluate(workspace: Workspace, config: StepConfig, cell: Cell, runtime: Runtime) -> None:
+    from mcm.steps import evaluate as step
+
+    outputs = workspace.outputs
+    prepared, model = outputs.prepare(cell.split), outputs.model(cell.name)
+    step.run(config, prepared, model, outputs.evaluate(cell.name), runtime=runtime)
+
+
+def across_cells(workspace: Workspace, step: str, design: StudyDesign) -> None:
+    run = import_module(f"mcm.steps.{step}").run
+    if step == "register":
+        run(design, workspace.outputs, root=workspace.root)
+    else:
+        run(design, workspace.outputs, workspace.outputs.study_step(step))

@@ -1,0 +1,154 @@
+"""`mcm use`: pointing params.yaml at a study."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml.comments import CommentedSeq
+
+from mcm.adapters import dvc
+from mcm.data.config import SplitSettings
+from mcm.errors import UserError
+from mcm.study.catalog import StudyTemplate, builtin_study, builtin_variant, builtin_variant_names
+from mcm.study.grid import cells_of
+from mcm.study.params import Params, StudyGrid
+from mcm.study.validation import validate
+from mcm.workspace.datasets import add_phantoms
+from mcm.workspace.layout import Workspace
+from mcm.workspace.params_file import edit_params, read_params
+from mcm.workspace.splits import write_split
+
+# The name that we propose for each of the paper's datasets, by what its content is known as.
+PAPER_DATASETS = {
+    "kvasir_seg": "kvasir",
+    "cvc_clinicdb": "clinicdb",
+    "cvc_colondb": "colondb",
+    "etis_larib": "etis",
+}
+
+
+@dataclass(frozen=True)
+class Choices:
+    """Departures from the built-in study."""
+
+    datasets: list[str] = field(default_factory=list)
+    variants: list[str] = field(default_factory=list)
+    seeds: list[int] = field(default_factory=list)
+    protocol: str | None = None
+    folds: int | None = None
+    backbone: str | None = None
+    settings: list[str] = field(default_factory=list)  # such as recipe.epochs=3
+
+
+def use_study(workspace: Workspace, name: str, choices: Choices) -> None:
+    template = builtin_study(name)
+    datasets = choices.datasets or list(template.datasets) or _own_datasets(workspace)
+    if "phantoms" in datasets and not (workspace.raw / "phantoms").is_dir():
+        add_phantoms(workspace)
+    splits = _splits(name, template, datasets, choices)
+    with edit_params(workspace) as document:
+        for dataset in datasets:
+            document["datasets"].setdefault(dataset, {})
+        for split, settings in splits.items():
+            if document["splits"].setdefault(split, _inline(settings)) != settings:
+                raise UserError(
+                    f"params.yaml already has another split named {split}. To replace it, "
+                    f"delete splits.{split} there and data/splits/{split}.json."
+                )
+        document["study"] = _inline(_study(name, template, list(splits), choices))
+        for variant in document["study"]["variants"]:
+            if variant in builtin_variant_names():
+                # Written out in full, so that every key can be seen, and set by `dvc exp run -S`.
+                full = builtin_variant(variant).model_dump(mode="json", exclude_none=True)
+                entry = document["variants"].setdefault(variant, _inline(full))
+                if choices.backbone and "backbone" in full["network"]:
+                    entry.setdefault("network", {})["backbone"] = choices.backbone
+        cells_of(validate(Params, document, "params.yaml"))
+
+
+def write_missing_splits(workspace: Workspace) -> None:
+    """Write and version each split of the study that has its datasets but no file yet."""
+    params, written = read_params(workspace), []
+    cells_of(params)
+    for name in params.study.splits:
+        settings, file = params.splits[name], workspace.split_file(name)
+        if not file.exists() and all((workspace.raw / d).is_dir() for d in settings.datasets):
+            stem = name.removesuffix(f"_fold{settings.fold}")
+            family = f"{stem}_{settings.folds}fold" if settings.folds else name
+            write_split(workspace, name, settings, family)
+            written.append(file)
+    if written:
+        dvc.add(workspace.root, written)
+
+
+def _own_datasets(workspace: Workspace) -> list[str]:
+    entries = read_params(workspace).datasets
+    added = [
+        n for n, entry in entries.items() if not entry.synthetic and (workspace.raw / n).is_dir()
+    ]
+    return added or [PAPER_DATASETS["kvasir_seg"]]
+
+
+def _splits(
+    study: str, template: StudyTemplate, datasets: list[str], choices: Choices
+) -> dict[str, dict[str, Any]]:
+    protocol = choices.protocol or template.protocol
+    folds = choices.folds or (None if choices.protocol else template.folds)
+    if folds:
+        protocol = "grouped"
+    together = template.one_split and len(datasets) > 1
+    splits: dict[str, dict[str, Any]] = {}
+    for stem, members in ({study: datasets} if together else {d: [d] for d in datasets}).items():
+        settings = {"protocol": protocol, "datasets": members}
+        if folds:
+            splits |= {
+                f"{stem}_fold{fold}": settings | {"folds": folds, "fold": fold}
+                for fold in range(folds)
+            }
+        else:
+            splits[f"{stem}_{protocol}"] = settings
+    for settings in splits.values():
+        validate(SplitSettings, settings, "mcm use")
+    return splits
+
+
+def _study(
+    name: str, template: StudyTemplate, splits: list[str], choices: Choices
+) -> dict[str, Any]:
+    grid = template.model_dump(mode="json", include=set(StudyGrid.model_fields), exclude_unset=True)
+    variants = choices.variants or list(template.variants)
+    axes = {"splits": splits, "variants": variants, "seeds": choices.seeds or list(template.seeds)}
+    study = {"name": name, **axes} | grid | axes
+
+    analysis = study.setdefault("analysis", {})
+    if analysis.get("baseline") not in variants:
+        analysis.pop("baseline", None)
+    analysis["comparisons"] = [
+        pair for pair in analysis.get("comparisons", []) if set(pair.values()) <= set(variants)
+    ]
+    for setting in choices.settings:
+        key, equals, text = setting.partition("=")
+        section, dot, leaf = key.partition(".")
+        try:
+            value = YAML(typ="safe").load(text)
+        except YAMLError:
+            value = None
+        if not (equals and dot) or value is None:
+            raise UserError(f"Cannot read --set {setting}. Write it like recipe.epochs=3.")
+        study.setdefault("settings", {}).setdefault(section, {})[leaf] = value
+    if choices.settings:
+        changed = f"changed from the built-in study: {', '.join(choices.settings)}"
+        study["note"] = "; ".join(filter(None, [template.note, changed]))
+    return study
+
+
+def _inline(value: Any) -> Any:
+    """The same content, with each list on one line."""
+    if isinstance(value, dict):
+        return {key: _inline(item) for key, item in value.items()}
+    if isinstance(value, list):
+        items = CommentedSeq(map(_inline, value))
+        if not any(isinstance(item, dict) for item in items):
+            items.fa.set_flow_style()
+        return items
+    return value
