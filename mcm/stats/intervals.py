@@ -4,9 +4,7 @@ Groups are resampled whole. A percentile bootstrap of 15 unequal groups misses a
 as it claims, so this one is studentised by the jackknife's standard error, and symmetric.
 """
 
-import math
 from collections.abc import Sequence
-from statistics import NormalDist
 
 import numpy as np
 from numpy.typing import NDArray
@@ -62,19 +60,22 @@ class GroupedRatio:
         return self._estimate(low, high), float(p_value)
 
     def proportion(self) -> Estimate:
-        """For rates of rare events, which resampling cannot see past: Wilson's interval, on the
-        number of independent trials that the groups are worth."""
+        """For rates, where events may be too rare to resample: Korn and Graubard's interval, which
+        is the exact binomial one on the number of independent trials that the groups are worth."""
         if self.caveat:
             return self._estimate()
-        rate = self.value
-        trials = float(self.groups)
+        from scipy.special import betaincinv, ndtri, stdtrit
+
+        rate, trials, upper = self.value, float(self.groups), 1 - ALPHA / 2
         if 0 < rate < 1:
             error = max(float(_jackknife_error(self.tops, self.bottoms)), TINY)
             trials = min(rate * (1 - rate) / error**2, self.bottoms.sum())
-        pull = NormalDist().inv_cdf(1 - ALPHA / 2) ** 2 / trials
-        centre, margin = rate + pull / 2, math.sqrt(pull * rate * (1 - rate) + pull**2 / 4)
-        low, high = (centre - margin) / (1 + pull), (centre + margin) / (1 + pull)
-        return self._estimate(*np.clip((low, high), (0, rate), (rate, 1)))
+            trials *= (ndtri(upper) / stdtrit(self.groups - 1, upper)) ** 2
+        events, others = rate * trials, (1 - rate) * trials
+        return self._estimate(
+            low=betaincinv(events, others + 1, 1 - upper) if rate > 0 else 0,
+            high=betaincinv(events + 1, others, upper) if rate < 1 else 1,
+        )
 
     def _estimate(self, low: float | None = None, high: float | None = None) -> Estimate:
         return Estimate(
