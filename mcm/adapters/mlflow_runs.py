@@ -18,6 +18,7 @@ CELL_HASH = "cell_hash"
 MODEL_ID = "model_id"  # set once a run is registered
 BOOKKEEPING = "mlflow.mcm."  # MLflow's pages hide tags that begin with "mlflow."
 STUDY_OF_PARENT = BOOKKEEPING + "study"
+STAMP = BOOKKEEPING + "stamp"
 METRICS_PER_CALL = 800  # of MLflow's 1,000 items, leaving room for params and tags
 
 

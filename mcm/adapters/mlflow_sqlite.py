@@ -34,6 +34,18 @@ class Database:
     def lock(self, purpose: str) -> FileLock:
         return FileLock(self.file.with_name(f"{self.file.name}.{purpose}.lock"))
 
+    def state(self) -> object:
+        """Differs after any write to the database, and after a run's files are deleted."""
+        files = [self.file, self.file.with_name(f"{self.file.name}-wal")]
+        stats = [file.stat() for file in files if file.exists()]
+        # SQLite counts commits in its header, which shows those too close together for the clock.
+        header = b""
+        if self.file.exists():
+            with self.file.open("rb") as handle:
+                header = handle.read(100)
+        folders = sorted(self.artifacts.glob("mcm/*/artifacts/*"))
+        return self.file, header, [(s.st_ino, s.st_size, s.st_mtime_ns) for s in stats], folders
+
     def make_ready(self, experiment: str) -> None:
         with self.lock("setup"):
             if self.file.exists() and self.file.stat().st_size:

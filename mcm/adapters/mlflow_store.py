@@ -93,6 +93,11 @@ class Store:
             uri = str(self)
         return MlflowClient(uri, registry_uri=uri)
 
+    def check(self) -> None:
+        """Fail now, and not after training, if MLflow is away or refuses the login."""
+        with self.session() as client:
+            client.search_registered_models(max_results=1)
+
     @contextmanager
     def session(self) -> Iterator[MlflowClient]:
         """A client, whose failures reach the user as one message."""

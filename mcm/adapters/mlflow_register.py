@@ -1,0 +1,107 @@
+"""Bringing MLflow up to date with a study's files."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from mlflow.entities import Run
+from mlflow.entities.model_registry import ModelVersion
+
+from mcm.adapters.mlflow_artifacts import Artifacts, is_lost
+from mcm.adapters.mlflow_promotions import Promotions
+from mcm.adapters.mlflow_publish import publish
+from mcm.adapters.mlflow_runs import BOOKKEEPING, NOTE, PARENT, STAMP, STUDY_OF_PARENT, Runs
+from mcm.adapters.mlflow_store import tolerating
+from mcm.registry.archive import Archive
+from mcm.registry.card import literal
+from mcm.registry.identity import STUDY_STEPS, Results, Trained
+from mcm.registry.profile import MODEL
+from mcm.study.design import StudyDesign
+from mcm.study.outputs import Outputs
+
+
+@dataclass(frozen=True)
+class Registration:
+    runs: Runs
+    design: StudyDesign
+    outputs: Outputs
+    archive: Archive | None
+    commit: str | None
+
+    def update_split(self, split: str, cells: list[Trained]) -> None:
+        """With no cells, this restores a split that only earlier studies used."""
+        promotions = Promotions(self.runs.client, split, self.archive)
+        active = {run.info.run_id: run for run in self.runs.tagged("split", split)}
+        current = {trained.model_id: trained for trained in cells}
+        for model in dict.fromkeys([*promotions.worth_restoring(), *current]):
+            version = promotions.versions.get(model)
+            run = version and (active.get(version.run_id) or self._recover_run(version))
+            intact = version and run and not is_lost(version.source)
+            stamp = version.tags.get(STAMP) if version and intact else None
+            if model in current:
+                if stamp != current[model].stamp:
+                    self._publish_cell(promotions, current[model], run, with_model=stamp is None)
+            elif stamp is None and self.archive and self.archive.bundle(model).is_dir():
+                publish(self.runs, promotions, self.archive.bundle(model), run)
+            elif version and not run:  # nothing is left of it to load or to compare with
+                del promotions.versions[model]
+        promotions.put_forward_own_champion()
+        if current:
+            scores = {m: float(promotions.versions[m].tags.get("val_dice", -1)) for m in current}
+            promotions.put_forward(max(scores, key=scores.__getitem__))
+        promotions.settle()
+
+    def update_parent(self, results: Results) -> None:
+        """The study's own run holds its report and statistics, in a folder named for its splits."""
+        client = self.runs.client
+        parent = self._only_parent()
+        splits = "-".join(dict.fromkeys(cell.split for cell in self.design.cells))[:150]
+        stamp = f"{BOOKKEEPING}results.{splits}"
+        lost = results.folders and is_lost(f"{parent.info.artifact_uri}/{splits}")
+        if lost or parent.data.tags.get(stamp) != results.stamp:
+            for step in STUDY_STEPS:
+                Artifacts.of(client, parent).mirror(f"{splits}/{step}", results.folders.get(step))
+            note = (
+                f"The study `{self.design.name}`. Each child run is one split, variant and seed. "
+                f"Its report and statistics are under Artifacts. {literal(self.design.note):.2000}"
+            )
+            self.runs.log(
+                parent, tags={stamp: results.stamp, NOTE: note, "study": self.design.name}
+            )
+        if parent.info.status != "FINISHED":
+            client.set_terminated(parent.info.run_id)
+
+    def _only_parent(self) -> Run:
+        """Trainings that begin together can each make one."""
+        parent = self.runs.parent(self.design.name)
+        for extra in self.runs.tagged(STUDY_OF_PARENT, self.design.name)[1:]:
+            for child in self.runs.tagged(PARENT, extra.info.run_id):
+                self.runs.log(child, tags={PARENT: parent.info.run_id})
+            self.runs.client.delete_run(extra.info.run_id)
+        return parent
+
+    def _recover_run(self, version: ModelVersion) -> Run | None:
+        with tolerating("RESOURCE_DOES_NOT_EXIST"):
+            run = self.runs.client.get_run(version.run_id)
+            if run.info.lifecycle_stage == "deleted":
+                self.runs.client.restore_run(version.run_id)
+                self.runs.log(
+                    run, tags={PARENT: self.runs.parent(version.tags["study"]).info.run_id}
+                )
+            return run
+        return None
+
+    def _publish_cell(
+        self, promotions: Promotions, trained: Trained, run: Run | None, with_model: bool
+    ) -> None:
+        from mcm.adapters.mlflow_pyfunc import save_pyfunc
+        from mcm.registry.bundle import write_bundle  # imports torch
+
+        with TemporaryDirectory() as scratch:
+            bundle = Path(scratch)
+            write_bundle(bundle, trained, self.design, self.outputs, self.commit)
+            if with_model:
+                save_pyfunc(self.outputs.model(trained.cell.name), bundle / MODEL)
+            publish(self.runs, promotions, bundle, run)
+        number = promotions.versions[trained.model_id].version
+        print(f"{trained.cell.name} is models:/{promotions.split}/{number}")

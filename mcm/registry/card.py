@@ -1,0 +1,150 @@
+"""The Markdown that MLflow shows for a version and for a registered model."""
+
+import re
+from collections.abc import Mapping
+
+from mcm.registry.ledger import Ledger, Standing
+from mcm.registry.profile import Profile, ScoredSet
+
+MAX_LENGTH = 5000  # of a description in MLflow's database
+BODY_LENGTH = 3400  # leaves room for any standing
+RULE = "\n\n---\n\n"
+DISCLAIMER = "**For research only. This is not a medical device.**"
+SYNTHETIC = (
+    "**Trained on synthetic data (generated phantoms).** Its scores say nothing of real endoscopy."
+)
+PROTOCOLS = {
+    "grouped": "no video, patient or near-duplicate lies on both sides of the split",
+    "paper": "frames are split at random, and scored on those that picked the checkpoint, "
+    "so the scores are optimistic",
+    "given": "the split came with the data",
+}
+
+
+def literal(text: str) -> str:
+    """Text that Markdown and HTML leave as it is."""
+    return re.sub(
+        r"[\\`*_\[\]<>|&#!~$:]", lambda mark: f"&#{ord(mark[0])};", " ".join(text.split())
+    )
+
+
+def _cut(markdown: str, length: int) -> str:
+    return markdown if len(markdown) <= length else markdown[: length - 1] + "…"
+
+
+def card_body(profile: Profile, version: str) -> str:
+    """Long lists of datasets and test sets are shortened to fit. The run has them whole."""
+    for shown in range(max(len(profile.sets), len(profile.datasets)), 0, -1):
+        if len(body := _body(profile, version, shown)) <= BODY_LENGTH:
+            break
+    return _cut(body, BODY_LENGTH)
+
+
+def _body(profile: Profile, version: str, shown: int) -> str:
+    cell, recipe = profile.cell, profile.cell.recipe
+    data = [f"`{name}` (DVC hash `{each.hash}`)" for name, each in profile.datasets.items()]
+    cut = max(len(profile.sets), len(data)) > shown
+    start = f", starting from {literal(recipe.start_from)}" if recipe.start_from else ""
+    commit = f"`{profile.commit}`" if profile.commit else "none"
+    facts = [
+        f"**Data:** {', '.join(data[:shown])}; {profile.training_frames:,} training frames",
+        f"**Protocol:** `{profile.protocol}`: {PROTOCOLS[profile.protocol]}",
+        f"**Training:** epoch {profile.best_epoch} of {recipe.epochs}{start}; "
+        f"{profile.cost.seconds:,.0f} s on {literal(profile.cost.hardware)}",
+        f"**Size:** {profile.parameters:,} parameters, {profile.weights_bytes / 1e6:.1f} MB, "
+        f"input {recipe.size}×{recipe.size}",
+        f"**Speed:** {profile.latency.milliseconds:.1f} ms a frame for the network alone, "
+        f"in fp32 on {literal(profile.latency.hardware)}",
+        f"**Study:** `{profile.study}`. **Commit:** {commit}",
+    ]
+    table = [
+        "| Set | Frames | Groups | Leaked | Dice | IoU | Polyps missed |",
+        "|---|---|---|---|---|---|---|",
+        *map(_score_row, profile.sets[:shown]),
+    ]
+    parts = [
+        f"`{cell.variant}`, seed {cell.seed}, outlines polyps in colonoscopy frames. {DISCLAIMER}",
+        SYNTHETIC if profile.synthetic else "",
+        f"Note: {_cut(literal(profile.note), 400)}" if profile.note else "",
+        "\n".join(table),
+        "Brackets hold 95% intervals over groups, where there are groups enough. A leaked frame "
+        "shares a group or a duplicate with training.",
+        "\n".join(f"- {fact}" for fact in facts),
+        "Some sets or datasets are left out here. `profile.json` in the run has all."
+        if cut
+        else "",
+        _usage(f"models:/{cell.split}/{version}"),
+    ]
+    return "\n\n".join(filter(None, parts))
+
+
+def _score_row(each: ScoredSet) -> str:
+    def with_interval(metric: str) -> str:
+        value, interval = getattr(each.scores, metric), each.intervals.get(metric)
+        if value is None:
+            return "no polyps"
+        return f"{value:.3f}" + (f" [{interval[0]:.3f}, {interval[1]:.3f}]" if interval else "")
+
+    cells = [
+        _cut(literal(each.name), 120),
+        *map(str, (each.scores.n, each.groups, each.leaked)),
+        *map(with_interval, ("dice", "iou")),
+        f"{each.scores.polyps_missed:g} of {each.scores.polyps}",
+    ]
+    return f"| {' | '.join(cells)} |"
+
+
+def _usage(uri: str) -> str:
+    return (
+        f"To use it, from a shell or from Python:\n\n```\nmcm predict {uri} frames/ --out masks\n"
+        f'mcm.load("{uri}").predict("frame.jpg")\n```'
+    )
+
+
+def card(body: str, standing: Standing | None) -> str:
+    """It opens in plain words, since MLflow's lists show its first few as they are."""
+    if standing is None:
+        return f"Not put forward. A study puts forward only its best on validation.{RULE}{body}"
+    thin = " (thin evidence)" if standing.thin else ""
+    opening = f"{standing.status.capitalize()}{thin}. {literal(standing.reason)}"
+    return _cut(opening, MAX_LENGTH - BODY_LENGTH - len(RULE)) + RULE + body
+
+
+def body_of(description: str) -> str:
+    return description.split(RULE, 1)[-1]
+
+
+def overview(
+    split: str, ledger: Ledger, versions: Mapping[str, tuple[str, Mapping[str, str]]]
+) -> str:
+    """The registered model's page. `versions` has each model's number and tags."""
+    champion = ledger.champion(versions)
+    opening = "No champion yet."
+    synthetic = False
+    if champion:
+        number, tags = versions[champion]
+        synthetic = tags["synthetic"] == "true"
+        scores = [
+            f"{label} Dice {float(tags[key]):.3f}"
+            for label, key in (("validation", "val_dice"), ("test", "test_dice"))
+            if key in tags
+        ]
+        opening = (
+            f"Champion: version {number}, `{tags['variant']}`, seed {tags['seed']}. "
+            f"{', '.join([*scores, 'protocol'])} `{tags['protocol']}`, "
+            f"{tags.get('leaked', 0)} frames leaked. Its version page has the model card."
+        )
+    verbs = {"promote": "promoted", "challenge": "not promoted", "rollback": "restored"}
+    history = [
+        f"- **{f'Version {versions[each.model][0]}' if each.model in versions else 'A lost model'}"
+        f" {verbs[each.action]}.** {_cut(literal(each.reason), 500)}"
+        for each in reversed(ledger.decisions[-6:])
+    ]
+    parts = [
+        opening,
+        f"Polyp segmentation models trained on the split `{split}`. {DISCLAIMER}",
+        SYNTHETIC if synthetic else "",
+        _usage(f"models:/{split}@champion"),
+        "Latest decisions, newest first:\n\n" + "\n".join(history) if history else "",
+    ]
+    return "\n\n".join(filter(None, parts))

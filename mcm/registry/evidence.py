@@ -1,0 +1,51 @@
+"""What the gate knows of a model: its Dice on each validation frame, and nothing of its test."""
+
+import hashlib
+from typing import Self
+
+import numpy as np
+
+from mcm.data.config import ProtocolName
+from mcm.data.prepared import Prepared
+from mcm.metrics.evaluation import Evaluation, FrameRow
+from mcm.metrics.scores import aggregate
+from mcm.models.description import ModelDescription
+from mcm.records import Record
+from mcm.registry.identity import digest
+
+EVIDENCE_FILE = "validation.json"
+
+
+class Evidence(Record):
+    """Frames are known by content: names differ between workspaces, and can identify patients."""
+
+    split: str
+    protocol: ProtocolName
+    validation: tuple[str, ...]  # pixel digests
+    elsewhere: tuple[str, ...]  # of the split's other frames
+    # Validation frames with a polyp that the model never trained on, by image and mask.
+    frames: dict[str, FrameRow]
+
+    @classmethod
+    def of(cls, description: ModelDescription, data: Prepared, evaluation: Evaluation) -> Self:
+        images = data.index.image_digests
+        validation = {images[row] for row in data.rows("val")}
+        trained_on = set(description.trained_on)
+        frames = {}
+        for row in evaluation.rows("val"):
+            if row.dice is not None and images[row.row] not in trained_on:
+                mask = hashlib.sha256(np.packbits(data.native_mask(row.row)).data).hexdigest()
+                key = digest([images[row.row], mask])
+                nameless = {"dataset": "", "frame": key, "group": digest([row.group])}
+                frames[key] = row.model_copy(update=nameless)
+        return cls(
+            split=description.cell.split,
+            protocol=description.protocol,
+            validation=tuple(sorted(validation)),
+            elsewhere=tuple(sorted(set(images) - validation)),
+            frames=frames,
+        )
+
+    @property
+    def dice(self) -> float | None:
+        return aggregate(list(self.frames.values()), "dice")
