@@ -36,7 +36,7 @@ class Node(nn.Module):
 
 
 def _upsample(below: torch.Tensor, like: torch.Tensor) -> torch.Tensor:
-    with torch.autocast(below.device.type, enabled=False):  # CUDA's would widen it to fp32
+    with torch.autocast("cuda", enabled=False):  # which would widen it to fp32
         return F.interpolate(below, like.shape[2:], mode="bilinear", align_corners=True)
 
 

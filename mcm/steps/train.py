@@ -1,9 +1,6 @@
 """Step `train`: one cell, from the prepared cache to its best checkpoint."""
 
-import os
 from pathlib import Path
-
-import torch
 
 from mcm.data.prepared import Prepared
 from mcm.devices import describe_hardware, pick_device
@@ -13,6 +10,7 @@ from mcm.models.description import DESCRIPTION_FILE, ModelDescription
 from mcm.models.store import save_model
 from mcm.runtime import Runtime
 from mcm.study.cell import Cell
+from mcm.training.batches import default_workers
 from mcm.training.graphs import own_stream
 from mcm.training.history import COST_FILE, HISTORY_FILE, TrainingCost, write_history
 from mcm.training.learner import Learner, initial_network
@@ -36,7 +34,7 @@ def run(
     if not data.rows("train"):
         raise UserError(f"Split {cell.split} has no training frames. Add frames to it.")
     device = pick_device(runtime.device)
-    workers = _default_workers(device) if runtime.workers is None else runtime.workers
+    workers = default_workers(device) if runtime.workers is None else runtime.workers
     cell_hash = cell.hash_with(data.index)
     resume_file = state / f"{cell_hash}.safetensors"
     if logger:
@@ -71,11 +69,6 @@ def run(
             cost = TrainingCost(hardware=describe_hardware(device), seconds=run_state.seconds)
             cost.save(partial / COST_FILE)
     resume_file.unlink(missing_ok=True)
-
-
-def _default_workers(device: torch.device) -> int:
-    # On a CPU, a worker would only take its core from the network.
-    return 0 if device.type == "cpu" else min(2, (os.cpu_count() or 1) - 1)
 
 
 def _describe(cell: Cell, data: Prepared, learner: Learner, state: RunState) -> ModelDescription:

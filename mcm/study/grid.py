@@ -13,7 +13,7 @@ MAX_CELLS = 2000
 
 
 def cells_of(params: Params) -> list[Cell]:
-    """In the order of DVC's matrix. They lack their code's fingerprint and their weights' hashes."""
+    """In the order of DVC's matrix. They still lack `source` and `weights`."""
     _check_names(params)
     study = params.study
     cells = []
@@ -49,7 +49,7 @@ def _check_fit(name: str, variant: Variant) -> None:
 
 
 def _check_names(params: Params) -> None:
-    study, analysis = params.study, params.study.analysis
+    study = params.study
     axes = {"splits": study.splits, "variants": study.variants, "seeds": study.seeds}
     for axis, values in axes.items():
         [(value, times)] = Counter(values).most_common(1)
@@ -61,10 +61,7 @@ def _check_names(params: Params) -> None:
     _require("study.variants", study.variants, {*builtin_variant_names(), *params.variants})
     for split in study.splits:
         _require(f"splits.{split}.datasets", params.splits[split].datasets, params.datasets)
-    methods = {*study.variants, *analysis.outside}
-    _require("study.analysis.baseline", filter(None, [analysis.baseline]), study.variants)
-    for pair in analysis.comparisons:
-        _require("study.analysis.comparisons", [pair.candidate, pair.reference], methods)
+    study.analysis.check_names(study.variants)
 
 
 def _require(key: str, names: Iterable[str], known: Collection[str]) -> None:

@@ -2,6 +2,7 @@
 
 import math
 import multiprocessing
+import os
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
@@ -58,6 +59,11 @@ class Chunks(Dataset[Batch]):
         else:
             distances = np.zeros(masks.shape, np.float32)
         return Batch(*map(torch.from_numpy, (frames, masks[:, None], distances[:, None])))
+
+
+def default_workers(device: torch.device) -> int:
+    # On a CPU, a worker would only take its core from the network.
+    return 0 if device.type == "cpu" else min(2, (os.cpu_count() or 1) - 1)
 
 
 def training_batches(

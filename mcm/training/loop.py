@@ -2,14 +2,14 @@
 
 import math
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import islice
 from pathlib import Path
 
 from mcm.data.prepared import Prepared
 from mcm.losses.build import learnt_weights
 from mcm.study.cell import Cell
-from mcm.training.batches import Chunks, training_batches
+from mcm.training.batches import Batch, Chunks, training_batches
 from mcm.training.learner import Learner
 from mcm.training.logger import EpochRow
 from mcm.training.optimizers import learning_rate, set_learning_rate
@@ -23,6 +23,23 @@ GPU_SECONDS_BETWEEN_SAVES = 30
 
 class Diverged(Exception):
     """The loss or a weight stopped being finite. The run's state is that of the epoch before."""
+
+
+def train_epoch(
+    learner: Learner,
+    batches: Iterator[Batch],
+    steps: int,
+    advance: Callable[[], None] = lambda: None,
+) -> None:
+    learner.trained.train()
+    learner.loss_sum.zero_()
+    for batch in islice(batches, steps):
+        learner.step(batch)
+        advance()
+        if learner.device.type == "cpu" and not learner.loss_sum.isfinite():
+            raise Diverged
+    if not learner.is_finite():
+        raise Diverged
 
 
 def train_epochs(
@@ -47,15 +64,7 @@ def train_epochs(
         for epoch in range(saved + 1, recipe.epochs + 1):
             lr = learning_rate(recipe, epoch)
             set_learning_rate(learner.optimizer, lr)
-            learner.trained.train()
-            learner.loss_sum.zero_()
-            for batch in islice(batches, steps):
-                learner.step(batch)
-                advance()
-                if learner.device.type == "cpu" and not learner.loss_sum.isfinite():
-                    raise Diverged
-            if not learner.is_finite():
-                raise Diverged
+            train_epoch(learner, batches, steps, advance)
 
             row = {"epoch": epoch, "lr": lr, "train_loss": learner.loss_sum.item() / len(rows)}
             row |= validate(learner, prepared) | learnt_weights(learner.loss)

@@ -13,7 +13,7 @@ from mcm.study.catalog import StudyTemplate, builtin_study, builtin_variant, bui
 from mcm.study.grid import cells_of
 from mcm.study.params import Params, StudyGrid
 from mcm.study.validation import validate
-from mcm.workspace.datasets import add_phantoms
+from mcm.workspace.datasets import PHANTOMS, add_phantoms
 from mcm.workspace.layout import Workspace
 from mcm.workspace.params_file import edit_params, read_params
 from mcm.workspace.splits import write_split
@@ -43,7 +43,7 @@ class Choices:
 def use_study(workspace: Workspace, name: str, choices: Choices) -> None:
     template = builtin_study(name)
     datasets = choices.datasets or list(template.datasets) or _own_datasets(workspace)
-    if "phantoms" in datasets and not (workspace.raw / "phantoms").is_dir():
+    if PHANTOMS in datasets:
         add_phantoms(workspace)
     splits = _splits(name, template, datasets, choices)
     with edit_params(workspace) as document:
