@@ -4,6 +4,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from mcm.errors import UserError
+from mcm.losses.terms import soft_dice
 
 bce = F.binary_cross_entropy_with_logits
 
@@ -20,14 +21,11 @@ class SFALoss(nn.Module):
             raise UserError("The loss 'sfa' needs boundary maps. Set network.architecture to sfa.")
         boundary, boundary_of_area, area = maps
         edges = outline(masks)
-        probabilities = area.sigmoid()
-        overlap = (probabilities * masks).sum((1, 2, 3))
-        dice = (2 * overlap + 1e-5) / ((probabilities + masks).sum((1, 2, 3)) + 1e-5)
         # The symmetric Kullback-Leibler divergence of two Bernoulli maps, from their logits.
         gap = (boundary.sigmoid() - boundary_of_area.sigmoid()) * (boundary - boundary_of_area)
         return (
             bce(area, masks)
-            + (1 - dice.mean())
+            + (1 - soft_dice(area.sigmoid(), masks, 1e-5).mean())
             + bce(boundary, edges)
             + bce(boundary_of_area, edges)
             + gap.mean()

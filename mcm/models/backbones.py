@@ -10,18 +10,12 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 
 from mcm.errors import UserError
+from mcm.models.backbone_names import backbone_name
 from mcm.models.config import NetworkConfig
 
-PUBLISHED_BACKBONES = {"pranet": "res2net50d.in1k", "caranet": "res2net101d.in1k"}
 STRIDES = [8, 16, 32]
 # Below this the deepest stage is one pixel, on which BatchNorm cannot train a batch of one.
 SMALLEST_SIDE = 64
-
-
-def backbone_name(config: NetworkConfig) -> str | None:
-    """The encoder that this network uses, if it uses one."""
-    published = PUBLISHED_BACKBONES.get(config.architecture)
-    return published and (config.backbone or published)
 
 
 def fetch_backbone(config: NetworkConfig) -> None:

@@ -1,0 +1,61 @@
+"""What a method is called, and what about its training a reader must know beside its score."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from mcm.models.backbone_names import PUBLISHED_BACKBONES
+from mcm.reporting.quoted import QuotedDataset, paper
+from mcm.study.catalog import builtin_variant
+from mcm.study.cell import Cell
+
+_SCALE = {"width", "backbone", "backbone_file"}  # stated beside a name, without changing it
+
+
+def paper_method(cell: Cell) -> str | None:
+    """The paper's row that this cell answers to: none, if its name was given to something else."""
+    if cell.variant not in paper().methods:
+        return None
+    builtin = builtin_variant(cell.variant)
+    same = cell.network.model_dump(exclude=_SCALE) == builtin.network.model_dump(exclude=_SCALE)
+    return cell.variant if same and cell.loss == builtin.loss else None
+
+
+class Labels:
+    """What most cells share is said once, in `shared`. The rest follows each method's name."""
+
+    def __init__(self, cells: Sequence[Cell], known: QuotedDataset | None) -> None:
+        self._cells = {cell.variant: cell for cell in cells}
+        self._traits = {name: _traits(cell, known) for name, cell in self._cells.items()}
+        self.shared = []
+        for kind in ("width", "size", "epochs"):
+            votes = Counter(traits[kind] for traits in self._traits.values() if kind in traits)
+            self.shared += [trait for trait, _ in votes.most_common(1)]
+
+    def __call__(self, method: str) -> str:
+        if method not in self._cells:
+            return f"{method} (outside maps)"
+        name = paper().methods.get(paper_method(self._cells[method]) or "", method)
+        own = [trait for trait in self._traits[method].values() if trait not in self.shared]
+        return f"{name} ({', '.join(own)})" if own else name
+
+
+def _traits(cell: Cell, known: QuotedDataset | None) -> dict[str, str]:
+    network, recipe = cell.network, cell.recipe
+    size, epochs = known.recipe[:2] if known else (recipe.size, recipe.epochs)
+    traits = {
+        "size": _beside(f"{recipe.size}² input", recipe.size, size),
+        "epochs": _beside(
+            f"{recipe.epochs} epoch{'s' * (recipe.epochs > 1)}", recipe.epochs, epochs
+        ),
+    }
+    if network.architecture not in PUBLISHED_BACKBONES:
+        traits["width"] = _beside(f"width {network.width}", network.width, paper().channels[0])
+    elif network.backbone not in (None, PUBLISHED_BACKBONES[network.architecture]):
+        traits["backbone"] = f"on {network.backbone}"
+    if recipe.start_from:
+        traits["start"] = "fine-tuned"
+    return traits
+
+
+def _beside(text: str, ours: int, theirs: int) -> str:
+    return text if ours == theirs else f"{text} for the paper's {theirs}"
