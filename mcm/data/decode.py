@@ -29,13 +29,15 @@ class Decoded(NamedTuple):
 class UnreadableError(UserError):
     """Keeps the fault apart from the file's name, so that an audit can list the two."""
 
+    kind = "unreadable"
+
     def __init__(self, source: Path | bytes, fault: str) -> None:
         super().__init__(f"{source if isinstance(source, Path) else 'The image'} {fault}")
         self.fault = fault
 
 
 class OversizedError(UnreadableError):
-    pass
+    kind = "oversized"
 
 
 def decode(source: Path | bytes) -> Decoded:

@@ -5,7 +5,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 SIDE = 24
-MIN_CORRELATION = 0.9
+MIN_CORRELATION = 0.8  # any lower, and unrelated frames of Kvasir-SEG begin to chain together
 BLOCK = 1024
 
 
@@ -15,19 +15,20 @@ def signature(image: NDArray[np.uint8]) -> NDArray[np.uint8]:
     return np.asarray(cv2.resize(grey, (SIDE, SIDE), interpolation=cv2.INTER_AREA))
 
 
-def near_duplicates(signatures: NDArray[np.uint8]) -> NDArray[np.intp]:
+def near_duplicates(signatures: NDArray[np.uint8]) -> NDArray[np.int32]:
     """(pairs, 2) row numbers."""
     features = _detail(signatures)
-    pairs = [np.empty((0, 2), np.intp)]
+    pairs = [np.empty((0, 2), np.int32)]
     for start in range(0, len(features), BLOCK):
         similar = features[start : start + BLOCK] @ features[start:].T >= MIN_CORRELATION
-        pairs.append(np.argwhere(np.triu(similar, k=1)) + start)
+        pairs.append(np.argwhere(np.triu(similar, k=1)).astype(np.int32) + start)
     return np.concatenate(pairs)
 
 
 def _detail(signatures: NDArray[np.uint8]) -> NDArray[np.float32]:
     """Unit vectors of what is left without the lighting and the frame's rim, which all share."""
-    inner = signatures[:, 4:-4, 4:-4].astype(np.float32)
-    detail = np.array([view - cv2.GaussianBlur(view, (0, 0), 2) for view in inner])
-    flat = detail.reshape(len(signatures), -1)
-    return flat / (np.linalg.norm(flat, axis=1, keepdims=True) + 1)
+    inner = signatures[:, 3:-3, 3:-3].astype(np.float32)
+    detail = np.array([view - cv2.GaussianBlur(view, (0, 0), 3) for view in inner])
+    # Squashed, or one hard edge such as a scope's inset picture would outweigh the tissue.
+    flat = np.tanh(detail / 8).reshape(len(signatures), -1)
+    return flat / (np.linalg.norm(flat, axis=1, keepdims=True) + 0.1)

@@ -1,47 +1,52 @@
 """Which frames must stay together: those that share a video, a patient or a view."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Mapping
 
 import numpy as np
-from scipy.cluster.hierarchy import DisjointSet
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import connected_components
 
 from mcm.data.dataset import Dataset
 from mcm.data.duplicates import near_duplicates
 
 
 class Links:
-    """The frames of some datasets as numbered rows, and the ties between them.
+    """A graph whose first nodes are the frames of some datasets, as numbered rows.
 
-    A tie is a name that several rows carry: a video, a patient, a digest, or one pair of
-    near-duplicates.
+    Each video, patient and exact image is one more node, a hub, joined to its frames.
+    Near-duplicates are joined to each other.
     """
 
     def __init__(self, datasets: Mapping[str, Dataset]) -> None:
         self.frames = [frame for data in datasets.values() for frame in data.manifest.frames]
         self.datasets = [name for name, data in datasets.items() for _ in data.manifest.frames]
-        self.ties: list[list[Hashable]] = []
-        for dataset, frame in zip(self.datasets, self.frames, strict=True):
-            shared = [frame.image_digest, *filter(None, [frame.public_video])]
-            self.ties.append([*shared, *((dataset, group) for group in frame.groups)])
+        hubs: dict[Hashable, int] = {}
+        spokes = []
+        for row, frame in enumerate(self.frames):
+            own = [(self.datasets[row], group) for group in frame.groups]
+            for hub in filter(None, [frame.image_digest, frame.public_video, *own]):
+                spokes.append((row, hubs.setdefault(hub, len(self.frames) + len(hubs))))
+        self.nodes = len(self.frames) + len(hubs)
         signatures = np.concatenate([data.signatures for data in datasets.values()])
-        for tie, pair in enumerate(near_duplicates(signatures).tolist()):
-            for row in pair:
-                self.ties[row].append(tie)
+        edges = np.concatenate([np.array(spokes, np.int32), near_duplicates(signatures)])
+        one_way = csr_array((np.ones(len(edges), bool), edges.T), shape=(self.nodes, self.nodes))
+        self._graph = one_way + one_way.T
 
     def name(self, row: int) -> str:
         return f"{self.datasets[row]}/{self.frames[row].id}"
 
-    def groups(self, rows: Iterable[int]) -> list[list[int]]:
-        """`rows`, parted into sets that no chain of ties among them joins."""
-        joined = DisjointSet(rows)
-        first_holder: dict[Hashable, int] = {}
-        for row in joined:
-            for tie in self.ties[row]:
-                joined.merge(row, first_holder.setdefault(tie, row))
+    def neighbours(self, row: int) -> NDArray[np.int32]:
+        return self._graph.indices[self._graph.indptr[row] : self._graph.indptr[row + 1]]
+
+    def groups(self, rows: list[int]) -> list[list[int]]:
+        """`rows`, parted into sets that no chain of links among them joins."""
+        nodes = [*rows, *range(len(self.frames), self.nodes)]
+        _, labels = connected_components(self._graph[nodes][:, nodes], directed=False)
         members = defaultdict(list)
-        for row in joined:
-            members[joined[row]].append(row)
+        for row, label in zip(rows, labels.tolist(), strict=False):
+            members[label].append(row)
         return list(members.values())
 
     def group_name(self, group: list[int]) -> str:

@@ -1,7 +1,7 @@
 """Finding the files in a user's folder."""
 
 import os
-from pathlib import Path
+from pathlib import Path, PurePath
 
 from mcm.errors import UserError
 
@@ -16,7 +16,7 @@ def is_litter(name: str) -> bool:
     return name.startswith(".") or name.casefold() in LITTER
 
 
-def is_image(file: Path) -> bool:
+def is_image(file: PurePath) -> bool:
     return file.suffix.lower() in IMAGE_SUFFIXES
 
 

@@ -16,9 +16,11 @@ class Frame(Settings):
     image: str  # relative to the dataset's folder
     mask: str
     image_digest: str  # of its decoded pixels
+    mask_digest: str = ""  # of the mask as it was added, before any edit by hand
     inverted: bool = False  # the mask is dark on a light background
     groups: tuple[str, ...] = ()  # the user's videos or patients, which name nothing elsewhere
-    public_video: str | None = None  # the video of a public dataset that it comes from
+    public: str | None = None  # the public dataset that it was recognised in ...
+    public_video: str | None = None  # ... and its video there
     role: GivenRole | None = None  # from the user's folders or lists, for the `given` protocol
     test_sets: tuple[str, ...] = ()
 

@@ -32,6 +32,16 @@ def read_probabilities(source: Path | bytes) -> NDArray[np.float32]:
     return values / (1 if values.max() <= 1 else np.iinfo(pixels.dtype).max)
 
 
+def size_fault(image: NDArray[np.uint8], mask: NDArray[np.bool_]) -> str | None:
+    """The end of a sentence about an image and its mask, if their sizes differ."""
+    height, width = image.shape[:2]
+    if mask.shape == (height, width):
+        return None
+    turned = mask.shape == (width, height)
+    fix = "Turn the mask as the image is shown" if turned else "Save both at one size"
+    return f"differ in size: {width}×{height} and {mask.shape[1]}×{mask.shape[0]}. {fix}."
+
+
 def foreground(mask: Decoded, *, inverted: bool = False) -> NDArray[np.bool_]:
     pixels = visible(mask.pixels)
     if not inverted:
@@ -95,6 +105,8 @@ def _holds_class_numbers(levels: NDArray[np.uint8], lossy: bool) -> bool:
     faint_pixels, classes = counts[1:FAINT].sum(), np.count_nonzero(counts[1:])
     if not faint_pixels or classes > (3 if lossy else MAX_CLASSES):
         return False
+    if counts[FAINT:].any() and (counts[4:255].any() or not counts[1]):
+        return False  # beside white, only the likes of 0/1/255; CVC-ClinicDB has faint smudges
     if classes == 1 and not lossy:
         return True
     faint = np.where(levels < FAINT, levels, 0)

@@ -15,14 +15,20 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
-def in_threads(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+def in_threads(
+    work: Callable[[Item], Result],
+    items: Iterable[Item],
+    *,
+    threads: int | None = None,
+    chunk: int = CHUNK,
+) -> Iterator[Result]:
     """`map`, with only a few results held in memory at a time."""
-    threads = min(cv2.getNumberOfCPUs(), MAX_THREADS)  # OpenCV heeds a container's CPU limit
+    threads = threads or min(cv2.getNumberOfCPUs(), MAX_THREADS)  # heeds a container's CPU limit
     remaining = iter(items)
     running: deque[Future[list[Result]]] = deque()
     with ThreadPoolExecutor(threads) as pool:
-        while chunk := list(islice(remaining, CHUNK)):
-            running.append(pool.submit(list, map(work, chunk)))
+        while batch := list(islice(remaining, chunk)):
+            running.append(pool.submit(list, map(work, batch)))
             if len(running) > 2 * threads:
                 yield from running.popleft().result()
         while running:

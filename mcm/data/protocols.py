@@ -2,8 +2,11 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Hashable, Mapping
+from collections.abc import Mapping
+from itertools import compress
 from typing import TypeVar
+
+import numpy as np
 
 from mcm.data.config import SplitSettings
 from mcm.data.links import Links
@@ -98,21 +101,22 @@ def leave_out_leaks(assignment: Assignment) -> None:
 
 
 def _join_old_groups(assignment: Assignment, rows: list[int]) -> None:
-    """A new frame follows the frames that it is tied to. One tied to two sides is left out."""
-    ties, roles = assignment.links.ties, assignment.roles
-    sides: dict[Hashable, set[Role]] = {}
+    """A new frame follows the frames that it is linked to. One linked to two sides is left out."""
+    links, roles, sides = assignment.links, assignment.roles, list(SHARES)
+    on_side = np.zeros((links.nodes, len(sides)), bool)
 
     def note_side(row: int) -> None:
-        for tie in ties[row]:
-            sides.setdefault(tie, set()).add(roles[row])
+        neighbours = links.neighbours(row)
+        hubs = neighbours[neighbours >= len(links.frames)]
+        on_side[[row, *hubs], sides.index(roles[row])] = True
 
     for row in rows:
-        if roles.get(row, "excluded") != "excluded":
+        if roles.get(row) in sides:
             note_side(row)
     waiting = assignment.undecided(rows)
-    while reached := [row for row in waiting if any(tie in sides for tie in ties[row])]:
+    while reached := [row for row in waiting if on_side[links.neighbours(row)].any()]:
         for row in reached:
-            touched = sorted({side for tie in ties[row] for side in sides.get(tie, ())})
+            touched = list(compress(sides, on_side[links.neighbours(row)].any(axis=0)))
             if len(touched) > 1:
                 assignment.exclude(row, f"bridges {' and '.join(touched)}")
             else:

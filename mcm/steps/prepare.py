@@ -6,7 +6,7 @@ from pathlib import Path
 from mcm.data.config import PrepareConfig
 from mcm.data.images import pixel_digest, read_image
 from mcm.data.manifest import Frame, Manifest
-from mcm.data.masks import read_mask
+from mcm.data.masks import read_mask, size_fault
 from mcm.data.parallel import in_threads
 from mcm.data.prepared import INDEX_FILE, PreparedIndex
 from mcm.data.prepared_writer import PreparedRow, pack_mask, write_arrays
@@ -54,11 +54,8 @@ def _prepare_frame(
     image = read_image(raw.joinpath(frame.dataset, files.image))
     mask_file = raw.joinpath(frame.dataset, files.mask)
     mask = read_mask(mask_file, inverted=files.inverted)
-    if mask.shape != image.shape[:2]:
-        raise UserError(
-            f"{mask_file} is {mask.shape[1]}×{mask.shape[0]}, and its image is "
-            f"{image.shape[1]}×{image.shape[0]}. Save the mask at its image's size."
-        )
+    if mismatch := size_fault(image, mask):
+        raise UserError(f"{files.image} and its mask {mask_file} {mismatch}")
     return PreparedRow(
         digest=pixel_digest(image),
         images=[resize_image(image, size) for size in sizes],

@@ -1,6 +1,7 @@
 """A workspace's split files."""
 
 from collections.abc import Mapping
+from pathlib import Path
 
 from mcm.data.config import SplitSettings
 from mcm.data.dataset import Dataset
@@ -26,7 +27,7 @@ def extended_split(
 ) -> Split:
     """The split as it will be once the `unsaved` datasets are stored. No `family` keeps its own."""
     file = workspace.split_file(name)
-    if not file.exists() and file.with_name(f"{file.name}.dvc").exists():
+    if is_unpulled(file):
         raise UserError(
             f"{file} is versioned but missing, and a new one could train on its test frames. "
             f"Get it with `dvc pull`, or delete {file.name}.dvc too, to split afresh."
@@ -41,3 +42,7 @@ def extended_split(
         for dataset in settings.datasets
     }
     return make_split(name, settings, datasets, family=family, previous=previous)
+
+
+def is_unpulled(path: Path) -> bool:
+    return not path.exists() and path.with_name(f"{path.name}.dvc").exists()

@@ -1,0 +1,136 @@
+"""Matching images to masks by their paths, from the surest rule to the loosest."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path, PurePath
+
+from mcm.data import words as vocabulary
+from mcm.data.listing import is_image
+from mcm.data.words import plain, words
+
+SIDE_WORDS = vocabulary.IMAGE | vocabulary.MASK | vocabulary.PREDICTION
+
+
+@dataclass(frozen=True)
+class Candidate:
+    file: Path
+    folder: tuple[str, ...]  # below the root of its side
+
+    @property
+    def stem(self) -> str:
+        """`a` for a.png, and for a.jpg.png."""
+        stem = PurePath(self.file.stem)
+        return stem.stem if is_image(stem) else self.file.stem
+
+
+@dataclass
+class Matches:
+    images: list[Candidate]  # those still without a partner
+    masks: list[Candidate]
+    pairs: list[tuple[Candidate, Candidate]] = field(default_factory=list)
+    ambiguous: list[list[Candidate]] = field(default_factory=list)  # rivals for one pair
+
+
+Scope = Callable[[Candidate], Hashable]
+NameKeys = Callable[[list[Candidate]], Mapping[Candidate, Hashable]]
+
+
+def match(images: list[Candidate], masks: list[Candidate]) -> Matches:
+    matches = Matches(images, masks)
+    sure: list[NameKeys] = [_stems, _bare_names]
+    loose: list[NameKeys] = [_without_shared_affixes, _numbers]
+    for keys in sure:
+        _apply(matches, _twin_folders, keys, settled=set())
+    for scope, rules in ((_twin_folders, loose), (_sibling_folders, sure + loose), (_all, sure)):
+        for keys in rules:
+            # Folders that already pair follow a surer rule, so their strays are not partners.
+            settled = {one.file.parent for pair in matches.pairs for one in pair}
+            _apply(matches, scope, keys, settled)
+    return matches
+
+
+def bare(name: str, noise: frozenset[str] = SIDE_WORDS) -> str:
+    """A name without its separators, zero padding and words such as `mask` and `img`."""
+    kept = [word for word in words(name) if word not in noise]
+    return "".join(f"<{word}>" if word.isdecimal() else word for word in kept)
+
+
+def _apply(matches: Matches, scope: Scope, keys: NameKeys, settled: set[Path]) -> None:
+    if not (matches.images and matches.masks):
+        return
+    buckets: dict[Hashable, tuple[list[Candidate], list[Candidate]]] = defaultdict(lambda: ([], []))
+    for side, candidates in enumerate((matches.images, matches.masks)):
+        for candidate, key in keys(candidates).items():
+            buckets[scope(candidate), key][side].append(candidate)
+    taken = set()
+    for images, masks in buckets.values():
+        both = images + masks
+        if not (images and masks) or all(one.file.parent in settled for one in both):
+            continue
+        if len(both) > 2:
+            matches.ambiguous.append(both)
+        elif _numbers_agree(images[0], masks[0]):
+            matches.pairs.append((images[0], masks[0]))
+        else:
+            continue
+        taken.update(both)
+    matches.images = [image for image in matches.images if image not in taken]
+    matches.masks = [mask for mask in matches.masks if mask not in taken]
+
+
+def _twin_folders(candidate: Candidate) -> Hashable:
+    """c1/images and c1/masks, images/c1 and masks/c1, or train and train_gt."""
+    return "".join(map(bare, candidate.folder))
+
+
+def _sibling_folders(candidate: Candidate) -> Hashable:
+    return candidate.folder[:-1]
+
+
+def _all(candidate: Candidate) -> Hashable:
+    return None
+
+
+def _stems(candidates: list[Candidate]) -> Mapping[Candidate, Hashable]:
+    return {candidate: plain(candidate.stem) for candidate in candidates}
+
+
+def _bare_names(candidates: list[Candidate]) -> Mapping[Candidate, Hashable]:
+    return {candidate: bare(candidate.stem) for candidate in candidates}
+
+
+def _without_shared_affixes(candidates: list[Candidate]) -> Mapping[Candidate, Hashable]:
+    """What is left of each name without the start and the end that its whole folder shares."""
+    folders: dict[Path, dict[Candidate, str]] = defaultdict(dict)
+    for candidate in candidates:
+        folders[candidate.file.parent][candidate] = plain(candidate.stem)
+    keys: dict[Candidate, Hashable] = {}
+    for stems in folders.values():
+        start = _shared_start(list(stems.values()))
+        end = _shared_start([stem[len(start) :][::-1] for stem in stems.values()])[::-1]
+        for candidate, stem in stems.items():
+            if core := bare(stem.removeprefix(start).removesuffix(end)):
+                keys[candidate] = core
+    return keys
+
+
+def _shared_start(names: list[str]) -> str:
+    """It stops short of a number, which 10 and 11 would otherwise lose half of."""
+    return re.sub(r"\d+$", "", os.path.commonprefix(names))  # noqa: RUF071
+
+
+def _numbers(candidates: list[Candidate]) -> Mapping[Candidate, Hashable]:
+    return {candidate: found for candidate in candidates if (found := _numbers_in(candidate))}
+
+
+def _numbers_in(candidate: Candidate) -> tuple[str, ...]:
+    return tuple(word for word in words(candidate.stem) if word.isdecimal())
+
+
+def _numbers_agree(image: Candidate, mask: Candidate) -> bool:
+    """An affix may add a number, as in 7 and 7_reader2, but case1_a is not case2_a."""
+    first, second = set(_numbers_in(image)), set(_numbers_in(mask))
+    return first <= second or second <= first

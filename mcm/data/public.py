@@ -1,0 +1,87 @@
+"""Recognising frames of the public datasets by their masks, under any name and in any encoding.
+
+public_masks.csv holds `appearance.shape_numbers` for each of their masks.
+"""
+
+import csv
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from importlib.resources import files
+from typing import NamedTuple
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from mcm.data.inspection import Inspected
+
+TOLERANCE = 4  # thousandths of the frame; a copy at half the size stays within it
+MIN_MATCHES = 20
+ETIS_SHAPE = (966, 1225)
+
+
+class PublicDataset(NamedTuple):
+    frames: int
+    recipe: dict[str, float]  # its row of the paper's Table 2
+    video_starts: tuple[int, ...] = ()  # the first frame of each video, from its README
+
+
+def _recipe(size: int, epochs: int, batch_size: int, momentum: float) -> dict[str, float]:
+    return {"size": size, "epochs": epochs, "batch_size": batch_size, "momentum": momentum}
+
+
+# fmt: off
+PUBLIC = {
+    "kvasir_seg": PublicDataset(1000, _recipe(96, 100, 8, 0.9)),
+    "cvc_clinicdb": PublicDataset(612, _recipe(96, 200, 8, 0.937), (
+        1, 26, 51, 68, 79, 104, 127, 152, 178, 200, 206, 228, 253, 278, 298,
+        318, 343, 364, 384, 409, 429, 448, 467, 479, 504, 529, 547, 572, 592,
+    )),
+    "cvc_colondb": PublicDataset(380, _recipe(96, 100, 4, 0.9), (
+        1, 39, 61, 77, 98, 149, 156, 204, 209, 264, 274, 301, 321, 341, 361,
+    )),
+    "etis_larib": PublicDataset(196, _recipe(128, 200, 4, 0.937)),
+}
+# fmt: on
+
+
+class Origin(NamedTuple):
+    dataset: str | None = None
+    video: str | None = None
+
+
+def recognise(frames: Sequence[Inspected]) -> list[Origin]:
+    text = files("mcm.data").joinpath("public_masks.csv").read_text(encoding="utf-8")
+    _, *known = csv.reader(text.splitlines())
+    tree = KDTree(np.array([row[2:] for row in known], int))
+    distances, rows = tree.query([frame.shape_numbers for frame in frames], p=np.inf)
+    origins = [
+        _origin(*known[row][:2]) if distance <= TOLERANCE else Origin()
+        for distance, row in zip(distances, rows, strict=True)
+    ]
+    # Among many masks, a few resemble a public one by chance.
+    counts = Counter(origin.dataset for origin in origins)
+    enough = min(max(MIN_MATCHES, len(frames) / 100), len(frames) / 2)
+    origins = [origin if counts[origin.dataset] >= enough else Origin() for origin in origins]
+    # We hold no numbers for ETIS-Larib's masks, but its frames have a size of their own.
+    is_etis = [frame.shape == ETIS_SHAPE for frame in frames]
+    if sum(is_etis) == PUBLIC["etis_larib"].frames:
+        return [Origin("etis_larib") if e else o for e, o in zip(is_etis, origins, strict=True)]
+    return origins
+
+
+def known_as(origins: Iterable[str | None]) -> str | None:
+    """The public dataset that these frames are, give or take a few."""
+    counts = Counter(origins)
+    for name, dataset in PUBLIC.items():
+        if counts[name] >= 0.95 * max(dataset.frames, counts.total()):
+            return name
+    return None
+
+
+def _origin(dataset: str, frame: str) -> Origin:
+    starts = PUBLIC[dataset].video_starts
+    if not starts:
+        return Origin(dataset)
+    first = starts[bisect_right(starts, int(frame)) - 1]
+    return Origin(dataset, f"{dataset}/video from frame {first}")
