@@ -135,7 +135,7 @@ def _add(
     from mcm.data.leaks import describe_split, summarise_split
     from mcm.workspace.datasets import add_dataset
 
-    _show(audit, sheet or workspace.scratch / "audits" / f"{name}.jpg", as_json)
+    _show(audit, sheet or workspace.scratch / "audits" / f"{name}.png", as_json)
     added = add_dataset(workspace, name, audit, given=given)
     lines = [f"{name}: {added.changes}", *map(describe_split, added.splits)]
     lines += [f"note: {reason}" for reason in added.unsplittable]

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from mcm.data.decode import Decoded, UnreadableError, decode
+from mcm.data.decode import Decoded, decode
 
 FAINT = 32  # below this, a level is either noise or a class number
 MAX_CLASSES = 16
@@ -17,19 +17,6 @@ PATCH = np.ones((5, 5), np.uint8)  # a class fills one evenly; a soft edge does 
 def read_mask(source: Path | bytes, *, inverted: bool = False) -> NDArray[np.bool_]:
     """(H, W), true on a polyp of any class. `inverted` masks are dark on a light background."""
     return foreground(decode(source), inverted=inverted)
-
-
-def read_probabilities(source: Path | bytes) -> NDArray[np.float32]:
-    """(H, W) in [0, 1]: a predicted map, saved as 8 or 16 bits, floats, or just 0 and 1."""
-    pixels = decode(source).pixels
-    if pixels.ndim == 3:
-        pixels = _brightest_channel(visible(pixels))
-    values = np.nan_to_num(pixels.astype(np.float32))
-    if pixels.dtype.kind == "f":
-        if values.min() < 0 or values.max() > 1:
-            raise UnreadableError(source, "holds values outside 0 to 1. Save probabilities.")
-        return values
-    return values / (1 if values.max() <= 1 else np.iinfo(pixels.dtype).max)
 
 
 def size_fault(image: NDArray[np.uint8], mask: NDArray[np.bool_]) -> str | None:
@@ -45,10 +32,10 @@ def size_fault(image: NDArray[np.uint8], mask: NDArray[np.bool_]) -> str | None:
 def foreground(mask: Decoded, *, inverted: bool = False) -> NDArray[np.bool_]:
     pixels = visible(mask.pixels)
     if not inverted:
-        return _threshold(_brightest_channel(pixels), mask.lossy)
+        return _threshold(brightest_channel(pixels), mask.lossy)
     if pixels.max() > 127:  # so that red on white counts, like black on white
-        return _threshold(_brightest_channel(255 - pixels), mask.lossy)
-    return ~_threshold(_brightest_channel(pixels), mask.lossy)
+        return _threshold(brightest_channel(255 - pixels), mask.lossy)
+    return ~_threshold(brightest_channel(pixels), mask.lossy)
 
 
 def visible(pixels: NDArray[Any]) -> NDArray[np.uint8]:
@@ -72,7 +59,7 @@ def _stretch_to_8_bit(pixels: NDArray[Any]) -> NDArray[np.uint8]:
     return np.rint(values * scale).astype(np.uint8)
 
 
-def _brightest_channel(pixels: NDArray[np.uint8]) -> NDArray[np.uint8]:
+def brightest_channel(pixels: NDArray[np.uint8]) -> NDArray[np.uint8]:
     """Not grey, in which pure red is 76 and falls under the threshold."""
     if pixels.ndim == 2 or pixels.shape[2] == 1:
         return np.ascontiguousarray(pixels.reshape(pixels.shape[:2]))

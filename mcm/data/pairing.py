@@ -44,6 +44,13 @@ def pair_folders(images: Path, masks: Path) -> Pairing:
     return pairing
 
 
+def files_of_frames(folder: Path, ids: Iterable[str]) -> dict[str, Path]:
+    """The file in `folder` that is named after each frame, where there is exactly one."""
+    frames = {Candidate(Path(f"{id}.png"), Path(id).parts[:-1]): id for id in ids}
+    matches = match(_candidates(folder, image_files(folder)), list(frames))
+    return {frames[frame]: found.file for found, frame in matches.pairs}
+
+
 def pair_sides(images: Path, masks: Path) -> Pairing:
     def side(folder: Path, other: Path) -> list[Candidate]:
         nested = other.resolve() != folder.resolve() and other.resolve().is_relative_to(

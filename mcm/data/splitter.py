@@ -10,6 +10,9 @@ from mcm.data.protocols import Assignment
 from mcm.data.split import Role, Split, SplitFrame
 from mcm.errors import UserError
 
+# Validation frames pick the checkpoint, so to a test frame they are part of training.
+LEAKS_FROM: dict[Role, tuple[Role, ...]] = {"val": ("train",), "test": ("train", "val")}
+
 
 class UnsplittableError(UserError):
     """The data is sound, but leaves a side of the split empty."""
@@ -63,7 +66,7 @@ def _describe(assignment: Assignment, named_test_sets: bool) -> tuple[SplitFrame
     frames = {}
     for group in links.groups(assignment.included()) + left_out:
         group_name = links.group_name(group)
-        trained_on = any(roles[row] == "train" for row in group)
+        sides = {roles[row] for row in group}
         for row in group:
             dataset, frame, role = links.datasets[row], links.frames[row], roles[row]
             test_sets = (named_test_sets and frame.test_sets) or (dataset,)
@@ -72,7 +75,7 @@ def _describe(assignment: Assignment, named_test_sets: bool) -> tuple[SplitFrame
                 frame=frame.id,
                 role=role,
                 group=group_name,
-                leaked=trained_on and role != "train",
+                leaked=not sides.isdisjoint(LEAKS_FROM.get(role, ())),
                 test_sets=test_sets if role == "test" else (),
                 reason=assignment.reasons[row] if role == "excluded" else "",
             )
