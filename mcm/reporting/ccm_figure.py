@@ -39,6 +39,7 @@ def ccm_figure(findings: Findings) -> Picture:
     scales = [
         (min(b.min(), a.min()), max(b.max(), a.max())) for b, a in zip(before, after, strict=True)
     ]
+    ranges = np.percentile(gains, [2, 98], axis=(1, 2)).T  # padding makes outliers of the rim
     nothing = np.zeros((TILE, TILE), bool)
     rows = [
         ("Frame", [(overlay(c.image(), nothing, c.truth()), short(c.row.frame)) for c in chosen]),
@@ -46,7 +47,10 @@ def ccm_figure(findings: Findings) -> Picture:
         ("After CCM", [(_heat(a, *scale), "") for a, scale in zip(after, scales, strict=True)]),
         (
             "Change",
-            [(_heat(g, g.min(), g.max()), f"{g.min():+.1%} to {g.max():+.1%}") for g in gains],
+            [
+                (_heat(g, *r), "{:+.1%} to {:+.1%}".format(*r))
+                for g, r in zip(gains, ranges, strict=True)
+            ],
         ),
     ]
     caption = (

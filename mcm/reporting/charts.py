@@ -12,7 +12,6 @@ from matplotlib.ticker import MaxNLocator
 from mcm.reporting.findings import Findings, bounds
 from mcm.reporting.picture import Picture, cut_short
 from mcm.study.cell import Cell
-from mcm.training.history import HISTORY_FILE, read_history
 
 MAX_PANELS = 8
 WIDTH = 9.0  # inches
@@ -63,7 +62,7 @@ def dice_chart(findings: Findings) -> Picture:
 
 def _draw_history(axes: Axes, findings: Findings, cell: Cell, colours: Mapping[str, str]) -> None:
     """A line for each column of the cell's history that `colours` names."""
-    history = read_history(findings.outputs.train(cell.name) / HISTORY_FILE)
+    history = findings.history(cell)
     for key in (key for key in colours if key in history[0]):
         points = zip(*((row["epoch"], row[key]) for row in history), strict=True)
         marker = "." if len(history) < 15 else ""

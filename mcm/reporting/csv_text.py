@@ -13,7 +13,7 @@ Fields = Mapping[str, str | float | None]
 def csv_text(rows: Iterable[Fields], header: Iterable[str]) -> str:
     text = io.StringIO()
     columns = list(header)
-    writer = csv.writer(text, lineterminator="\n")
+    writer = csv.writer(text)
     writer.writerow(map(to_cell, columns))
     writer.writerows([_cell(row.get(column)) for column in columns] for row in rows)
     return text.getvalue()

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from mcm.data.prepared import Prepared
+from mcm.errors import UserError
 from mcm.metrics.scores import gather
 from mcm.models.description import DESCRIPTION_FILE, ModelDescription
 from mcm.reporting.labels import Labels, paper_method
@@ -17,7 +18,8 @@ from mcm.stats.results import Result, by_setting, study_results
 from mcm.study.cell import Cell
 from mcm.study.design import StudyDesign
 from mcm.study.outputs import Outputs
-from mcm.training.history import COST_FILE, TrainingCost
+from mcm.training.history import COST_FILE, HISTORY_FILE, TrainingCost, read_history
+from mcm.training.logger import EpochRow
 
 
 def bounds(estimate: Estimate | None) -> Bounds | None:
@@ -139,6 +141,17 @@ class Findings:
             *[f"Study {self.design.name}: {note}."] * bool(note),
             *["Synthetic data says nothing of how a model does on patients."] * synthetic,
         ]
+
+    def history(self, cell: Cell) -> list[EpochRow]:
+        file = self.outputs.train(cell.name) / HISTORY_FILE
+        damaged = UserError(f"{file} is missing or damaged. Delete {file.parent} and run again.")
+        try:
+            rows = read_history(file)
+        except (OSError, ValueError, TypeError) as error:
+            raise damaged from error
+        if not rows:
+            raise damaged
+        return rows
 
     def training(self, cells: Sequence[Cell]) -> Training:
         models = [self.outputs.model(cell.name) / DESCRIPTION_FILE for cell in cells]

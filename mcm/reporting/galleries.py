@@ -19,7 +19,7 @@ def galleries(findings: Findings) -> Iterator[tuple[Picture, Picture]]:
         variants = [name for name, result in benchmark.results.items() if result.cells]
         found = {name: cases(findings, benchmark, name) for name in variants[:MAX_VARIANTS]}
         small_print = (
-            f" First seed; frames as the networks saw them. {benchmark.facts}."
+            f" First seed; frames as the networks saw them. {benchmark.title}: {benchmark.facts}."
             + cut_short(variants, MAX_VARIANTS, "variants")
             + cut_short(findings.benchmarks, MAX_TEST_SETS, "test sets")
         )

@@ -58,4 +58,4 @@ def _traits(cell: Cell, known: QuotedDataset | None) -> dict[str, str]:
 
 
 def _beside(text: str, ours: int, theirs: int) -> str:
-    return text if ours == theirs else f"{text} for the paper's {theirs}"
+    return text if ours == theirs else f"{text} (paper: {theirs})"

@@ -1,5 +1,6 @@
 """Frames and maps as square tiles, and a labelled grid of them."""
 
+import textwrap
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -71,7 +72,7 @@ def mask_tile(mask: NDArray[np.bool_]) -> Pixels:
 
 def short(frame: str, limit: int = 16) -> str:
     text = "".join(char if char.isprintable() else " " for char in frame)
-    return text if len(text) <= limit else f"{text[: limit - 1]}…"
+    return text if len(text) <= limit else f"…{text[1 - limit :]}"  # names differ at the end
 
 
 def mosaic(rows: Sequence[tuple[str, Sequence[tuple[Pixels, str]]]]) -> Figure:
@@ -83,7 +84,7 @@ def mosaic(rows: Sequence[tuple[str, Sequence[tuple[Pixels, str]]]]) -> Figure:
     for line, (title, tiles) in enumerate(rows):
         top = line * down + GAP
         middle = 1 - (top + TILE / 2) / height
-        lines = title.replace(" (", "\n(").replace(", ", ",\n")
+        lines = textwrap.fill(title, 26, max_lines=6)
         figure.text((MARGIN - 12) / width, middle, lines, ha="right", va="center", fontsize=7.5)
         for place, (tile, label) in enumerate(tiles):
             left = MARGIN + place * across

@@ -1,0 +1,233 @@
+import html
+import json
+import re
+import shutil
+import statistics
+import subprocess
+from html.parser import HTMLParser
+
+import pytest
+from tests.reporting.support import AWKWARD, NOTE, read_csv, write_report
+
+from mcm.errors import UserError
+from mcm.metrics.evaluation import Evaluation
+from mcm.spreadsheet import from_cell
+from mcm.stats.records import SIGNIFICANCE_FILE, Significance
+from mcm.steps import report
+from mcm.study.analysis import Analysis
+from mcm.study.outputs import Outputs
+
+PROTOCOLS = ("paper", "given", "grouped")
+
+
+def table(study, name):
+    return read_csv(study.report / "tables" / f"{name}.csv")
+
+
+def by_method(rows):
+    return {row.get("Method") or row["Variant"]: row for row in rows}
+
+
+def page(folder):
+    return (folder / "report.html").read_text(encoding="utf-8")
+
+
+def contents(folder):
+    return {file.relative_to(folder): file.read_bytes() for file in folder.rglob("*.*")}
+
+
+@pytest.fixture
+def copied(study, tmp_path):
+    return Outputs(shutil.copytree(study.outputs.root, tmp_path / "elsewhere"))
+
+
+@pytest.mark.parametrize("protocol", PROTOCOLS)
+def test_each_of_the_papers_tables_and_figures_is_there(study, protocol):
+    for number in range(1, 9):
+        files = (study.report / "tables").glob(f"table{number}_*_{protocol}.*")
+        assert sorted(file.suffix for file in files) == [".csv", ".md", ".tex"]
+    for name in (
+        "figure4_masks_1",
+        "figure5_ccm",
+        "worst_cases_1",
+        "learning_curves",
+        "loss_weights",
+    ):
+        assert len(list((study.report / "figures").glob(f"{name}_{protocol}.*"))) == 1
+        assert f'<figure id="{name}_{protocol}">' in page(study.report)
+
+
+def test_a_score_is_the_same_in_evaluate_and_in_all_four_formats(study):
+    dice = Evaluation(study.outputs.evaluate("random-mcm-0")).summary.dice
+    row = by_method(table(study, "table4_comparison_paper"))["MCM-UNet++"]
+    assert float(row["Dice mean"]) == pytest.approx(dice, rel=1e-5)
+    texts = [page(study.report).split('<figure id="table4_comparison_paper">')[1]]
+    texts += [
+        (study.report / f"tables/table4_comparison_paper.{s}").read_text("utf-8")
+        for s in ("md", "tex")
+    ]
+    for text in texts:
+        assert re.search(r"MCM-UNet\+\+.*?(\d\.\d+)", text)[1] == f"{dice:.3f}"
+
+
+def test_every_table_of_scores_states_its_protocol_n_leaks_and_departures(study):
+    summary = Evaluation(study.outputs.evaluate("random-mcm-0")).summary
+    assert summary.leaked > 0
+    stated = ["protocol paper", f"n = {summary.n} ", f" {summary.leaked} leaked"]
+    stated += ["width 4 (paper: 32)", "2 epochs (paper: 100)", "32² input (paper: 96)"]
+    for file in (study.report / "tables").glob("*_paper.csv"):
+        for row in read_csv(file):
+            assert NOTE in row["Notes"]
+            if not file.name.startswith(("table3_", "table7_")):  # these rest on no data
+                assert [fact for fact in stated if fact not in row["Facts"]] == []
+
+
+def test_another_backbone_is_named_wherever_its_network_is(study):
+    texts = [file.read_text("utf-8") for file in (study.report / "tables").glob("*_paper.csv")]
+    names = [
+        name for text in texts for name in re.findall(r'^[^,]*,[^\n]*?"(PraNet[^"]*)"', text, re.M)
+    ]
+    assert len(names) >= 8
+    assert set(names) == {"PraNet (1 epoch (paper: 100), on test_resnet.r160_in1k)"}
+
+
+def test_protocols_never_share_a_table_and_synthetic_data_is_labelled(study):
+    for file in (study.report / "tables").glob("*.csv"):
+        text, protocol = file.read_text("utf-8"), file.stem.rsplit("_", 1)[1]
+        assert set(re.findall(r"protocol (\w+) ·", text)) <= {protocol}
+        assert ("Synthetic data" in text) == (protocol == "grouped")
+
+
+def test_the_papers_figures_stand_only_beside_its_datasets(study):
+    rows = by_method(table(study, "table4_comparison_paper"))
+    assert (rows["MCM-UNet++"]["Dice (quoted)"], rows["U-Net++"]["IoU (quoted)"]) == (
+        "0.8593",
+        "0.41",
+    )
+    assert (rows["CaraNet"]["Dice mean"], rows["CaraNet"]["Dice (quoted)"]) == (
+        "not measured",
+        "0.773",
+    )
+    assert "Kvasir-SEG, CVC-ClinicDB, ETIS-Larib: not measured" in rows["CaraNet"]["Notes"]
+    assert "Dice (quoted)" not in table(study, "table4_comparison_grouped")[0]
+    given = table(study, "table4_comparison_given")
+    assert {row["Data"] == "part" for row in given if row["Dice (quoted)"]} == {False}
+    assert "nor under this protocol" in given[0]["Notes"]
+
+
+def test_the_ablation_ticks_its_modules_and_leaves_out_other_networks(study):
+    rows = by_method(table(study, "table8_ablation_paper"))
+    ticks = {name: row["CCM"] + row["MAT"] + row["MOALoss"] for name, row in rows.items()}
+    assert ticks == {"U-Net++": "", "MCM-UNet++": "✓✓✓"}
+    gain = float(rows["MCM-UNet++"]["Dice mean"]) - float(rows["U-Net++"]["Dice mean"])
+    assert float(rows["MCM-UNet++"]["Dice difference"]) == pytest.approx(gain, abs=1e-5)
+
+
+def test_too_few_groups_is_said_in_place_of_an_interval(study):
+    row = table(study, "table6b_groups_given")[0]
+    assert (row["Dice 95% interval low"], row["Dice verdict"]) == ("", "too few groups")
+    assert "has no intervals: too few groups" in row["Notes"]
+    assert "Not measured: mcm against pranet" in row["Notes"]
+
+
+def test_scores_follow_from_the_published_frames(study):
+    frames, scores = read_csv(study.report / "frames.csv"), read_csv(study.report / "scores.csv")
+    assert len(scores) == 3 + 2 * 2 + 2
+    for result in scores:
+        same = ("protocol", "test_set", "variant")
+        own = [row for row in frames if all(row[key] == result[key] for key in same)]
+        assert len(own) == int(result["n"]) * len(result["seeds"].split())
+        dice = statistics.fmean(float(row["dice"]) for row in own if row["dice"])
+        assert float(result["dice"]) == pytest.approx(dice, abs=1e-5)
+        tp, fp, fn = (sum(int(row[key]) for row in own) for key in ("tp", "fp", "fn"))
+        assert float(result["pooled_dice"]) == pytest.approx(2 * tp / (2 * tp + fp + fn), abs=1e-5)
+    folded = next(row for row in scores if row["protocol"] == "grouped")
+    expected = {"folds": "2", "seeds": "0 1", "n": "36", "groups": "12", "leaked": "0"}
+    expected |= {"width": "4", "epochs": "2", "train_precision": "fp32", "paper_dice": ""}
+    assert {key: folded[key] for key in expected} == expected
+    assert float(folded["dice_low"]) <= float(folded["dice"]) <= float(folded["dice_high"])
+
+
+def test_effects_are_those_that_significance_stored(study):
+    stored = Significance.load(study.outputs.study_step("significance") / SIGNIFICANCE_FILE)
+    test = next(c for c in stored.comparisons if c.setting.protocol == "grouped")
+    rows = read_csv(study.report / "effects.csv")
+    ablation, comparison = (r for r in rows if (r["protocol"], r["metric"]) == ("grouped", "dice"))
+    mean = test.difference.mean
+    expected = {"difference": mean.value, "low": mean.low, "high": mean.high}
+    assert {key: float(ablation[key]) for key in expected} == pytest.approx(expected, rel=1e-5)
+    expected |= {"frame_p": test.frames.p_value, "group_p_holm": test.group_p_holm}
+    assert {key: float(comparison[key]) for key in expected} == pytest.approx(expected, rel=1e-5)
+    assert comparison["verdict"] == test.verdict
+
+
+def test_names_stay_text_in_a_page_that_loads_nothing(study):
+    tags, links, parser = set(), [], HTMLParser()
+
+    def note(tag, attributes):
+        tags.add(tag)
+        links.extend(value for key, value in attributes if key in ("src", "href"))
+
+    parser.handle_starttag = note
+    parser.feed(page(study.report))
+    assert not tags & {"script", "link", "iframe"}
+    assert "<b>2</b>" not in page(study.report)
+    assert {AWKWARD, NOTE} == {
+        text for text in (AWKWARD, NOTE) if text in html.unescape(page(study.report))
+    }
+    assert {link[:5] for link in links if link[0] != "#"} == {"data:"}
+    assert all(f'id="{link[1:]}"' in page(study.report) for link in links if link[0] == "#")
+
+
+def test_no_csv_holds_a_formula(study):
+    cells = {
+        c for file in study.report.rglob("*.csv") for row in read_csv(file) for c in row.values()
+    }
+    assert {AWKWARD, NOTE} <= set(map(from_cell, cells))
+    for cell in cells:
+        assert not cell.startswith(("=", "+", "-", "@")) or float(cell) <= 0
+        assert cell.lower() not in ("nan", "inf")
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex, with booktabs")
+def test_the_latex_compiles_and_fits_the_page(study, tmp_path):
+    command = [
+        "pdflatex",
+        "-halt-on-error",
+        "-no-shell-escape",
+        "-output-directory",
+        tmp_path,
+        "tables.tex",
+    ]
+    done = subprocess.run(
+        command, cwd=study.report, input="", capture_output=True, errors="replace"
+    )
+    assert done.returncode == 0, done.stdout[-2000:]
+    assert not re.findall("Overfull.*|.*too large.*", done.stdout)
+
+
+def test_the_same_outputs_give_the_same_bytes_anywhere(study, copied):
+    report.run(study.design, copied, copied.study_step("report"))
+    assert contents(copied.study_step("report")) == contents(study.report)
+
+
+def test_a_study_of_one_cell_says_what_was_not_measured(study, copied):
+    alone = study.design.model_copy(
+        update={"cells": study.design.cells[-1:], "analysis": Analysis()}
+    )
+    folder = write_report(alone, copied)
+    for name in ("table3_architecture", "table6_wilcoxon", "table8_ablation"):
+        assert [row["Result"] for row in read_csv(folder / f"tables/{name}.csv")] == [
+            "not measured"
+        ]
+    assert "Not measured: no variant with CCM" in page(folder)
+    assert "Not measured: no variant was trained with MOALoss" in page(folder)
+    assert read_csv(folder / "effects.csv") == []
+    assert "figure5_ccm" not in json.loads((folder / "contents.json").read_bytes())["titles"]
+
+
+def test_a_missing_input_is_named_and_the_last_report_is_kept(study, copied):
+    (copied.train("random-mcm-0") / "history.csv").unlink()
+    with pytest.raises(UserError, match="random-mcm-0.history.csv"):
+        report.run(study.design, copied, copied.study_step("report"))
+    assert contents(copied.study_step("report")) == contents(study.report)
