@@ -4,12 +4,12 @@ import threading
 from functools import cached_property
 from pathlib import Path
 
+import cv2
 import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
 
 from mcm.errors import UserError
-from mcm.inference.parallel import usable_cores
 from mcm.models.description import ModelDescription
 
 INPUT = "frames"
@@ -46,7 +46,7 @@ class OnnxMember:
 
     @cached_property
     def _all_cores(self) -> onnxruntime.InferenceSession:
-        return self._session(threads=usable_cores())
+        return self._session(threads=cv2.getNumberOfCPUs())  # heeds a container's CPU limit
 
     def _session(self, threads: int) -> onnxruntime.InferenceSession:
         options = onnxruntime.SessionOptions()

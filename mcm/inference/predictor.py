@@ -1,7 +1,9 @@
 """The one predictor behind evaluation, `mcm predict`, `mcm.load`, export and serving."""
 
+import io
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import Self, TypeAlias
 
@@ -11,10 +13,10 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from mcm.data.images import read_image
+from mcm.data.parallel import Item, Result, in_threads
 from mcm.data.resize import resize_image
 from mcm.errors import UserError
 from mcm.inference.member import Member
-from mcm.inference.parallel import Item, Result, batched, map_in_order, usable_cores
 from mcm.models.description import ModelDescription
 from mcm.runtime import Runtime
 
@@ -39,7 +41,7 @@ class Predictor:
 
     def __init__(self, members: Sequence[Member], workers: int | None = None) -> None:
         self.members = members
-        self.workers = workers or min(usable_cores(), MAX_DEFAULT_WORKERS)
+        self.workers = workers or min(cv2.getNumberOfCPUs(), MAX_DEFAULT_WORKERS)
 
     @classmethod
     def from_files(cls, paths: Sequence[Path], runtime: Runtime | None = None) -> Self:
@@ -105,12 +107,14 @@ class Predictor:
         network for free. Each frame gets one core, so the number of workers changes no result.
         """
 
-        def start_worker() -> None:
+        def on_one_core(batch: list[Item]) -> list[Result]:
             for member in self.members:
                 member.keep_to_one_core()
+            return job(batch)
 
-        batches = batched(items, min(member.batch_size for member in self.members))
-        for results in map_in_order(job, batches, self.workers, start_worker):
+        stream, size = iter(items), min(member.batch_size for member in self.members)
+        batches = iter(lambda: list(islice(stream, size)), [])
+        for results in in_threads(on_one_core, batches, threads=self.workers, chunk=1):
             yield from results
 
 
@@ -133,7 +137,11 @@ def _as_rgb(image: AnyImage) -> NDArray[np.uint8]:
     if isinstance(image, str | os.PathLike):
         return read_image(Path(image))
     if isinstance(image, Image.Image):
-        return np.asarray(image.convert("RGB"))
+        if not image.mode.startswith(("I", "F")):
+            return np.asarray(image.convert("RGB"))
+        deep = io.BytesIO()  # Pillow's conversion would clip it, where the reader scales it
+        image.save(deep, "TIFF")
+        return read_image(deep.getvalue())
     pixels = np.asarray(image)
     if pixels.dtype != np.uint8 or pixels.ndim != 3 or pixels.shape[2] != 3 or not pixels.size:
         raise UserError(

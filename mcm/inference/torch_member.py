@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from torch import nn
 
 from mcm.devices import pick_device
+from mcm.inference.onednn_linear import onednn_linear
 from mcm.models.build import as_maps
 from mcm.models.description import Preprocessing
 from mcm.models.normalise import Normalise
@@ -45,9 +46,11 @@ class TorchMember:
     @torch.inference_mode()
     def __call__(self, frames: NDArray[np.uint8]) -> NDArray[np.float32]:
         if self.device.type == "cpu":
-            return self.module(torch.tensor(frames)).numpy()
+            with onednn_linear():
+                return self.module(torch.tensor(frames)).numpy()
         with _accelerator, torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
             return self.module(torch.tensor(frames, device=self.device)).cpu().numpy()
 
     def keep_to_one_core(self) -> None:
-        torch.set_num_threads(1)
+        if torch.get_num_threads() > 1:  # setting it empties the thread's cache of kernels
+            torch.set_num_threads(1)

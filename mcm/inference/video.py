@@ -30,7 +30,7 @@ class Video:
     def __init__(self, file: Path) -> None:
         self.file = file
         with self._opened() as stream:
-            if stream.width * stream.height > MAX_PIXELS:
+            if stream.codec_context.width * stream.codec_context.height > MAX_PIXELS:
                 raise UserError(f"{file} has frames of over {MAX_PIXELS:,} pixels. Scale it down.")
             self.rate = stream.guessed_rate or Fraction(25)
             self.pixel_aspect = stream.sample_aspect_ratio
@@ -39,8 +39,10 @@ class Video:
 
     def __iter__(self) -> Iterator[VideoFrame]:
         """Every frame that can be decoded; then an error, if any could not."""
-        count, damaged, start, seconds, end = 0, 0, 0.0, 0.0, 0.0
+        count, damaged, start, seconds, lasts = 0, 0, 0.0, 0.0, 0.0
         with self._opened() as stream:
+            tick = stream.time_base or TICK
+            avi = stream.container.format.name == "avi"  # which times decoding, not display
             for packet in stream.container.demux(stream):
                 try:
                     frames = packet.decode()
@@ -48,19 +50,17 @@ class Video:
                     damaged += 1
                     continue
                 for frame in frames:
-                    stated = frame.time
+                    stated = float(((frame.dts if avi else frame.pts) or 0) * tick)
                     if count == 0:
-                        start = stated or 0.0
-                    elif stated is not None and stated - start > seconds:
-                        seconds = stated - start
-                    else:  # AVI and raw streams may have no times, or times out of order
-                        seconds += float(1 / self.rate)
-                    end = start + seconds + float(frame.duration * frame.time_base or 1 / self.rate)
+                        start = stated
+                    # A time may be missing, or jump back where two recordings were joined.
+                    seconds = stated - start if stated - start > seconds else seconds + lasts
+                    lasts = float(frame.duration * tick or 1 / self.rate)
                     damaged += frame.is_corrupt
                     upright = np.rot90(frame.to_ndarray(format="rgb24"), frame.rotation // 90)
                     yield VideoFrame(count, seconds, np.ascontiguousarray(upright, np.uint8))
                     count += 1
-        if damaged or not count or end < self.seconds - MISSING_SECONDS:
+        if damaged or not count or start + seconds + lasts < self.seconds - MISSING_SECONDS:
             raise UserError(
                 f"{self.file} is damaged or cut short. Only the {count} frames that could be "
                 "decoded have masks. Copy or export it again."
@@ -70,7 +70,7 @@ class Video:
     def _opened(self) -> Iterator[av.VideoStream]:
         try:
             # Absolute, so that FFmpeg cannot take the start of the name for a network protocol.
-            with av.open(str(self.file.absolute()), metadata_errors="replace") as container:
+            with av.open(str(self.file.absolute())) as container:
                 stream = container.streams.best("video")
                 if not isinstance(stream, av.VideoStream) or stream.codec_context is None:
                     raise UserError(f"{self.file} holds no video that FFmpeg can decode.")
