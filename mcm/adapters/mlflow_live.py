@@ -96,7 +96,7 @@ class LiveLogger:
             client.update_run(run.info.run_id, "RUNNING")
         else:
             commit = self._commit or git_commit(self._root)
-            run = runs.start(cell.name, cell_hash, self._study, commit)
+            run = runs.start(cell, cell_hash, self._study, commit)
         runs.log(run, params=cell_params(cell))
         return runs, run, {epoch for _, epoch in runs.curves(run, ["train_loss"])}
 

@@ -76,11 +76,21 @@ class Promotions:
     def worth_restoring(self) -> list[str]:
         return list(dict.fromkeys([*self.ledger.worth_keeping(), *self._local.worth_keeping()]))
 
+    def warn_of_lost_champion(self) -> None:
+        if (line := self.ledger.succession()) and line[-1] not in self.usable:
+            print(
+                f"warning: the champion of {self.split}, model {line[-1]}, is neither in MLflow "
+                "nor in registry/models, so it cannot defend its title.",
+                file=sys.stderr,
+            )
+
     def put_forward(self, model: str) -> None:
         """Each model faces the gate once, so that a rollback stays rolled back."""
         version, champion = self.versions[model], self.champion
         if champion is None:
-            self._decide("promote", version, "There was no champion to beat.")
+            lost = "The files of the champion before it were lost."
+            first = "It is the best on validation of the split's first study."
+            self._decide("promote", version, lost if self.ledger.decisions else first)
         elif not self.ledger.has_judged(model):
             verdict = judge_versions(self.client, version, champion)
             action: Action = "promote" if verdict.promote else "challenge"
@@ -179,12 +189,6 @@ class Promotions:
                 self.client.delete_registered_model_alias(self.split, alias)
         if champion:
             self._tag(LAST_CHAMPION, champion)
-        if (line := self.ledger.succession()) and line[-1] != champion:
-            print(
-                f"warning: the champion of {self.split}, model {line[-1]}, is neither in MLflow "
-                "nor in registry/models. Restore either to give it back its alias.",
-                file=sys.stderr,
-            )
 
     def _describe(self) -> None:
         usable = self.usable

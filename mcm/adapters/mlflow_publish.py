@@ -15,8 +15,6 @@ from mcm.registry.provenance import cell_params
 from mcm.training.history import HISTORY_FILE, read_history
 from mcm.training.logger import EpochRow
 
-COMPLETE = ("FINISHED", "FAILED", "KILLED")
-
 
 def publish(runs: Runs, promotions: Promotions, bundle: Path, linked: Run | None) -> None:
     """`linked` is the run of the model's version, if it has both. The version's stamp is written
@@ -43,21 +41,16 @@ def publish(runs: Runs, promotions: Promotions, bundle: Path, linked: Run | None
 def _choose_run(
     runs: Runs, profile: Profile, history: list[EpochRow], linked: Run | None
 ) -> tuple[Run, list[Metric]]:
-    """The model's run, and the points that it lacks. Other runs of the same training go."""
-    matching = []
-    for run in runs.tagged(CELL_HASH, profile.cell_hash):
-        ours = run.data.tags.get(MODEL_ID, profile.model_id) == profile.model_id
-        if ours and runs.missing(run, history) is not None:
-            matching.append(run)
-    matching.sort(key=lambda run: MODEL_ID not in run.data.tags)
-    chosen = linked or next(iter(matching), None)
-    chosen = chosen or runs.start(
-        profile.cell.name, profile.cell_hash, profile.study, profile.commit
-    )
-    for run in matching:
-        if run.info.run_id != chosen.info.run_id and run.info.status in COMPLETE:
-            runs.client.delete_run(run.info.run_id)
-    return chosen, runs.missing(chosen, history) or []
+    """The model's run, and the points of its history that the run lacks."""
+    if linked:
+        return linked, runs.missing(linked, history) or []
+    found = runs.tagged(CELL_HASH, profile.cell_hash)
+    registered = [run for run in found if run.data.tags.get(MODEL_ID) == profile.model_id]
+    for run in registered + [run for run in found if MODEL_ID not in run.data.tags]:
+        if (lacking := runs.missing(run, history)) is not None:
+            return run, lacking
+    run = runs.start(profile.cell, profile.cell_hash, profile.study, profile.commit)
+    return run, runs.missing(run, history) or []
 
 
 def _upload(artifacts: Artifacts, bundle: Path, profile: Profile) -> str:
@@ -78,7 +71,9 @@ def _write_version(promotions: Promotions, profile: Profile, run: Run, source: s
     if version and version.run_id != run.info.run_id:  # its run is gone, with its files
         client.delete_model_version(name, version.version)
         version = None
-    version = version or client.create_model_version(name, source, run.info.run_id, profile.tags())
+    version = version or client.create_model_version(
+        name, source, run.info.run_id, profile.tags(), await_creation_for=0
+    )
     number = str(version.version)
     client.update_model_version(name, number, card(card_body(profile, number), None))
     for key, value in (profile.tags() | {STAMP: profile.stamp}).items():

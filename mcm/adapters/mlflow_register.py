@@ -10,7 +10,15 @@ from mlflow.entities.model_registry import ModelVersion
 from mcm.adapters.mlflow_artifacts import Artifacts, is_lost
 from mcm.adapters.mlflow_promotions import Promotions
 from mcm.adapters.mlflow_publish import publish
-from mcm.adapters.mlflow_runs import BOOKKEEPING, NOTE, PARENT, STAMP, STUDY_OF_PARENT, Runs
+from mcm.adapters.mlflow_runs import (
+    BOOKKEEPING,
+    MODEL_ID,
+    NOTE,
+    PARENT,
+    STAMP,
+    STUDY_OF_PARENT,
+    Runs,
+)
 from mcm.adapters.mlflow_store import tolerating
 from mcm.registry.archive import Archive
 from mcm.registry.card import literal
@@ -45,6 +53,9 @@ class Registration:
                 publish(self.runs, promotions, self.archive.bundle(model), run)
             elif version and not run:  # nothing is left of it to load or to compare with
                 del promotions.versions[model]
+        if any(MODEL_ID not in run.data.tags for run in active.values()):
+            self.runs.drop_repeats(self.runs.tagged("split", split))
+        promotions.warn_of_lost_champion()
         promotions.put_forward_own_champion()
         if current:
             scores = {m: float(promotions.versions[m].tags.get("val_dice", -1)) for m in current}

@@ -2,13 +2,14 @@
 
 import math
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from itertools import chain
 
 from mlflow import MlflowClient
 from mlflow.entities import Metric, Param, Run, RunTag, ViewType
 
 from mcm.adapters.mlflow_store import Store, every, tolerating
+from mcm.study.cell import Cell
 from mcm.training.logger import EpochRow
 
 PARENT = "mlflow.parentRunId"
@@ -62,11 +63,22 @@ class Runs:
     def unregistered(self, cell_hash: str) -> list[Run]:
         return [run for run in self.tagged(CELL_HASH, cell_hash) if MODEL_ID not in run.data.tags]
 
-    def start(self, name: str, cell_hash: str, study: str, commit: str | None) -> Run:
-        tags = {CELL_HASH: cell_hash, "study": study, PARENT: self.parent(study).info.run_id}
+    def start(self, cell: Cell, cell_hash: str, study: str, commit: str | None) -> Run:
+        tags = {CELL_HASH: cell_hash, "split": cell.split, "study": study}
+        tags[PARENT] = self.parent(study).info.run_id
         if commit:
             tags[COMMIT] = commit
-        return self.client.create_run(self.experiment_id, tags=tags, run_name=name)
+        return self.client.create_run(self.experiment_id, tags=tags, run_name=cell.name)
+
+    def drop_repeats(self, runs: Collection[Run]) -> None:
+        """Training a cell again, to the same end, leaves a run that only repeats its first."""
+        registered = [run.data for run in runs if MODEL_ID in run.data.tags]
+        for run in runs:
+            tags, last = run.data.tags, run.data.metrics.items()
+            if MODEL_ID not in tags and run.info.status == "FINISHED":
+                same_cell = (r for r in registered if r.tags[CELL_HASH] == tags.get(CELL_HASH))
+                if any(last <= other.metrics.items() for other in same_cell):
+                    self.client.delete_run(run.info.run_id)
 
     def log(
         self,

@@ -27,7 +27,7 @@ def serve(store: Store, port: int | None, on_ready: Callable[[str], object]) -> 
         "MLFLOW_BACKEND_STORE_URI": store.uri,  # not a flag, where `ps` would show a password
         "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
     }
-    with subprocess.Popen(command, env=os.environ | settings) as server:
+    with subprocess.Popen(command, env=os.environ | settings, stdout=subprocess.DEVNULL) as server:
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         try:
             while server.poll() is None and not _is_up(port):

@@ -27,4 +27,4 @@ def write_overlays(folder: Path, data: Prepared, evaluation: Evaluation, size: i
         predicted = to_native(evaluation.prediction(row.row) / np.float32(255), (SIDE, SIDE))
         truth = to_native(data.native_mask(row.row).astype(np.float32), (SIDE, SIDE))
         drawn = overlay(np.asarray(image), predicted > THRESHOLD, truth > 0.5)
-        iio.imwrite(folder / f"{place}-{row.role}-dice-{row.dice:.3f}.png", drawn)
+        iio.imwrite(folder / f"{place}-{row.role}-dice-{row.dice:.3f}.png", drawn, compress_level=1)

@@ -1,65 +1,38 @@
-"""A real MLflow server on a free loopback port. Import the fixtures where they are needed."""
+"""A real MLflow server on a free loopback port. Import the fixture where it is needed."""
 
 import os
-import signal
-import socket
-import subprocess
 import sys
-import time
-import urllib.request
+from contextlib import ExitStack
 
 import pytest
 
 from mcm.adapters.mlflow_sqlite import Database
-
-
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
-
-
-def wait_until_healthy(url, process, seconds=120):
-    deadline = time.monotonic() + seconds
-    while process.poll() is None and time.monotonic() < deadline:
-        try:
-            return urllib.request.urlopen(f"{url}/health", timeout=5).close()
-        except OSError:
-            time.sleep(0.1)
-    raise RuntimeError(f"No MLflow server came up at {url}.")
+from tests.support.servers import answers, free_port, serving
 
 
 class MlflowServer:
+    """It can be stopped and started again, at the same address and with the same contents."""
+
     def __init__(self, folder):
         self.folder = folder
         self.database = Database(folder / "server.db")
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
+        self._running = ExitStack()
 
     def start(self):
         command = [sys.executable, "-m", "mlflow", "server", "--workers=1", f"--port={self.port}"]
-        command += [f"--backend-store-uri={self.database.uri}"]
+        command += ["--host=127.0.0.1", f"--backend-store-uri={self.database.uri}"]
         command += [f"--artifacts-destination={self.folder / 'artifacts'}"]
         environment = {k: v for k, v in os.environ.items() if k != "PYTEST_CURRENT_TEST"}
         environment["MLFLOW_SERVER_ENABLE_JOB_EXECUTION"] = "false"
-        with (self.folder / "server.log").open("ab") as log:
-            self.process = subprocess.Popen(
-                command,
-                cwd=self.folder,
-                env=environment,
-                stdout=log,
-                stderr=log,
-                start_new_session=True,
-            )
-        wait_until_healthy(self.url, self.process)
-
-    def send(self, number):
-        """Signal the server and its worker."""
-        os.killpg(self.process.pid, number)
+        log, ready = self.folder / "server.log", answers(f"{self.url}/health")
+        self.process = self._running.enter_context(
+            serving(command, log, ready, cwd=self.folder, env=environment)
+        )
 
     def stop(self):
-        self.send(signal.SIGKILL)
-        self.process.wait()
+        self._running.close()
 
 
 @pytest.fixture(scope="session")
