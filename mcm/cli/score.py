@@ -1,3 +1,118 @@
+"""`mcm score` and `mcm evaluate`."""
+
+import json
+from collections import Counter
+from pathlib import Path
+from typing import Annotated
+
 import typer
 
+from mcm.cli.data import Groups, Images, Json, Masks, Pairs, Polarity, Unpaired
+from mcm.errors import UserError
+
 app = typer.Typer()
+
+Table = Annotated[Path | None, typer.Option("--csv", help="Also write a row per frame here.")]
+
+
+@app.command()
+def score(
+    predictions: Annotated[Path, typer.Argument(help="A folder of probability or binary maps.")],
+    masks: Annotated[Path, typer.Argument(help="A folder of true masks.")],
+    only: Annotated[Path | None, typer.Option(help="A list of the masks to score.")] = None,
+    groups: Groups = None,
+    polarity: Polarity = None,
+    table: Table = None,
+    as_json: Json = False,
+) -> None:
+    """Score anyone's maps against masks. With --groups, each metric gets a 95% interval."""
+    from mcm.metrics.evaluation import write_rows
+    from mcm.metrics.folders import score_folder
+    from mcm.metrics.maps import first_few
+    from mcm.stats.scorecard import describe, scorecard
+
+    _check_table(table, only, groups)
+    scored = score_folder(predictions, masks, only=only, groups=groups, polarity=polarity)
+    if strays := scored.without_mask:
+        _note(f"{len(strays)} map(s) have no mask, and are left out: {first_few(strays)}.")
+    if table:
+        write_rows(table, scored.rows)
+    card = scorecard(scored.rows)
+    typer.echo(card.model_dump_json(indent=1) if as_json else describe({"all frames": card}))
+
+
+@app.command()
+def evaluate(
+    model: Annotated[
+        str, typer.Argument(help="A model's folder, a cell, an ONNX file or models:/NAME@champion.")
+    ],
+    data: Annotated[Path, typer.Argument(help="A dataset's name here, or a folder or zip.")],
+    images: Images = None,
+    masks: Masks = None,
+    pairs: Pairs = None,
+    groups: Groups = None,
+    polarity: Polarity = None,
+    unpaired: Unpaired = "error",
+    table: Table = None,
+    as_json: Json = False,
+) -> None:
+    """Score a stored model on a dataset, with and without the frames that it has already seen."""
+    from rich.console import Console
+    from rich.progress import track
+
+    from mcm.data.source import Source
+    from mcm.metrics.evaluation import write_rows
+    from mcm.metrics.new_data import score_model
+    from mcm.stats.scorecard import describe, scorecard
+    from mcm.workspace.data_refs import open_data
+    from mcm.workspace.model_refs import load_predictor
+
+    _check_table(table, pairs, groups)
+    predictor = load_predictor([model])
+    source = Source(data, images, masks, pairs, groups, polarity=polarity, unpaired=unpaired)
+    with open_data(source) as opened:
+        scoring, total = score_model(predictor, opened), len(opened.files)
+        rows = list(track(scoring, "Frames", total, console=Console(stderr=True), transient=True))
+    if table:
+        write_rows(table, rows)
+
+    roles, related = Counter(row.role for row in rows), sum(row.leaked for row in rows)
+    unseen = [row for row in rows if row.role == "test"]
+    cards = {
+        "independent": scorecard([row for row in unseen if not row.leaked]),
+        "unseen": scorecard(unseen),
+        "all": scorecard(rows),
+    }
+    facts = {
+        "n": len(rows),
+        "trained_on": roles["train"],
+        "selected_on": roles["val"],
+        "same_group": related,
+        "synthetic_model": predictor.descriptions[0].synthetic,
+        "synthetic_data": opened.dataset.manifest.synthetic,
+    }
+    if facts["synthetic_model"]:
+        _note("the model was trained on synthetic phantoms.")
+    if facts["synthetic_data"]:
+        _note("these frames are synthetic phantoms.")
+    if as_json:
+        typer.echo(json.dumps(facts | {k: c.model_dump() for k, c in cards.items()}, indent=1))
+        return
+    typer.echo(
+        f"Of {len(rows)} frames, the model trained on {roles['train']} and was selected on "
+        f"{roles['val']}. {related} more share a video, a patient or a view with those.\n"
+    )
+    # Each set holds the one before it, so two of one size are the same frames.
+    names = {card.n: name for name, card in reversed(cards.items()) if card.n}
+    typer.echo(describe({names[n]: cards[names[n]] for n in sorted(names)}))
+
+
+def _check_table(table: Path | None, *inputs: Path | None) -> None:
+    if table and (table.suffix.lower() != ".csv" or table.is_dir()):
+        raise UserError(f"--csv is {table}. Give a file name that ends in .csv.")
+    if table and table.resolve() in {file.resolve() for file in inputs if file}:
+        raise UserError(f"--csv would overwrite {table}, which is an input. Give another name.")
+
+
+def _note(message: str) -> None:
+    typer.echo(f"note: {message}", err=True)

@@ -20,7 +20,7 @@ from mcm.data.config import ProtocolName
 from mcm.data.prepared import PreparedIndex
 from mcm.data.split import Role, SplitFrame
 from mcm.errors import UserError
-from mcm.files import atomic_folder
+from mcm.files import atomic_file, atomic_folder
 from mcm.metrics.scores import FrameScores, aggregate, summarise
 from mcm.records import Record
 from mcm.spreadsheet import from_cell, to_cell
@@ -84,7 +84,7 @@ def write_evaluation(
     arrays: dict[str, Any] = {str(row): grey for row, grey in maps.items()}
     with atomic_folder(out) as partial:
         _summary(index, rows).save(partial / SUMMARY_FILE)
-        _write_rows(partial / FRAMES_FILE, rows)
+        write_rows(partial / FRAMES_FILE, rows)
         np.savez_compressed(partial / PREDICTIONS_FILE, **arrays)
 
 
@@ -102,9 +102,12 @@ def _summary(index: PreparedIndex, rows: Sequence[FrameRow]) -> EvaluationSummar
     )
 
 
-def _write_rows(file: Path, rows: Sequence[FrameRow]) -> None:
+def write_rows(file: Path, rows: Sequence[FrameRow]) -> None:
     identity = [name for name in FrameRow.model_fields if name not in FrameScores.model_fields]
-    with file.open("w", newline="", encoding="utf-8") as handle:
+    with (
+        atomic_file(file) as partial,
+        partial.open("w", newline="", encoding="utf-8", errors="backslashreplace") as handle,
+    ):
         writer = csv.DictWriter(handle, [*identity, *FrameScores.model_fields])
         writer.writeheader()
         for row in rows:

@@ -5,7 +5,7 @@ import math
 import cv2
 import numpy as np
 
-from mcm.metrics.regions import Mask, distance_to, window_around
+from mcm.metrics.regions import Mask, distances, window_around
 
 FOUR_NEIGHBOURS = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
 
@@ -27,4 +27,4 @@ def _boundary(mask: Mask) -> Mask:
 
 
 def _directed(start: Mask, target: Mask) -> float:
-    return float(np.percentile(distance_to(target)[start], 95))
+    return float(np.percentile(distances(start, target), 95))

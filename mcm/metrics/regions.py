@@ -17,7 +17,8 @@ def window_around(mask: Mask, margin: int = 0) -> Window:
     )
 
 
-def distance_to(mask: Mask) -> NDArray[np.float32]:
-    """Each pixel's exact Euclidean distance to the nearest pixel of `mask`."""
-    outside = (~mask).view(np.uint8)
-    return np.asarray(cv2.distanceTransform(outside, cv2.DIST_L2, cv2.DIST_MASK_PRECISE))
+def distances(start: Mask, target: Mask) -> NDArray[np.float64]:
+    """From each pixel of `start` to the nearest pixel of `target`."""
+    field = cv2.distanceTransform((~target).view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
+    # OpenCV's last bit varies from call to call. The squares are whole, so rounding them fixes it.
+    return np.sqrt(np.rint(np.square(field[start], dtype=np.float64)))

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from mcm.metrics.regions import Mask, distance_to, window_around
+from mcm.metrics.regions import Mask, distances, window_around
 
 RADIUS, SIGMA = 3, 5  # of the Gaussian that spreads errors
 HALF_DISTANCE = 5  # a false pixel at distance d weighs 2 - 0.5 ** (d / 5) ...
@@ -58,5 +58,5 @@ def _nearness_discount(grey: NDArray[np.uint8], truth: Mask, values: NDArray[np.
     lit = grey >= np.flatnonzero(values)[0]
     window = window_around(lit | truth)
     false = lit[window] & ~truth[window]
-    distances = distance_to(truth[window])[false]
-    return float(np.sum(values[grey[window][false]] * np.exp2(-distances / HALF_DISTANCE)))
+    discounts = np.exp2(-distances(false, truth[window]) / HALF_DISTANCE)
+    return float(np.sum(values[grey[window][false]] * discounts))

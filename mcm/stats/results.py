@@ -12,6 +12,7 @@ from pathlib import Path
 from mcm.data.prepared import Prepared
 from mcm.errors import UserError
 from mcm.metrics.evaluation import Evaluation, FrameRow, by_test_set
+from mcm.metrics.outside import OutsideMaps, find_maps
 from mcm.metrics.scores import FrameScores, Scores, aggregate, by_size, gather, summarise
 from mcm.stats.estimates import estimate
 from mcm.stats.intervals import Estimate
@@ -36,6 +37,7 @@ class Result:
     method: str  # a variant, or a name in `analysis.outside`
     cells: tuple[Cell, ...]  # empty for outside maps
     runs: tuple[Run, ...]
+    maps: OutsideMaps | None = None
 
     @cached_property
     def rows(self) -> list[FrameRow]:
@@ -70,6 +72,8 @@ def study_results(design: StudyDesign, outputs: Outputs, *, outside: bool = True
         name: Prepared(outputs.prepare(name))
         for name in dict.fromkeys(cell.split for cell in design.cells)
     }
+    datasets = {name: d for data in splits.values() for name, d in data.index.datasets.items()}
+    folders = design.analysis.outside if outside else {}
     results = []
     for cells in gather(design.cells, lambda cell: splits[cell.split].index.split.family).values():
         scored = {c.name: _test_sets(outputs.evaluate(c.name), splits[c.split]) for c in cells}
@@ -80,6 +84,18 @@ def study_results(design: StudyDesign, outputs: Outputs, *, outside: bool = True
             for variant, own in gather(tested, lambda cell: cell.variant).items():
                 runs = (Run(cell.split, cell.seed, scored[cell.name][test_set]) for cell in own)
                 results.append(Result(setting, variant, tuple(own), tuple(runs)))
+            for name, folder in folders.items():
+                rows = [row for fold in folds.values() for row in fold]
+                if maps := find_maps(Path(folder), test_set, rows, datasets):
+                    # Under `paper`, they are scored at the size of the study's first variant.
+                    size = tested[0].recipe.size
+                    runs = (Run(s, None, maps.score(splits[s], folds[s], size)) for s in folds)
+                    results.append(Result(setting, name, (), tuple(runs), maps))
+    if unused := folders.keys() - {result.method for result in results}:
+        raise UserError(
+            f"{folders[min(unused)]} holds no maps for this study. Give it a folder for each "
+            f"dataset or test set to compare on, such as {min(datasets)}/."
+        )
     return results
 
 

@@ -65,6 +65,11 @@ def test_a_map_scores_alike_as_floats_and_as_bytes(case):
             assert getattr(as_floats, metric) == pytest.approx(value, abs=tolerance), metric
 
 
+@given(maps_and_masks())
+def test_scores_repeat_to_the_last_bit(case):
+    assert len({score_frame(case[0].copy(), case[1].copy()) for _ in range(5)}) == 1
+
+
 @given(st.integers(1, 4), st.integers(1, 4), st.data())
 def test_every_tiny_frame_has_finite_scores(height, width, data):
     def pixels(values, dtype):
