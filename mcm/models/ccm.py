@@ -1,7 +1,62 @@
-"""Cross-Channel Mixing (eqs. 16-21)."""
+"""Cross-Channel Mixing (eqs. 16-21).
+
+CCM reads the network's widest tensors, and left to autograd its five readings of F would each
+make a gradient of that size. `_Pool` and `_Gate` share one, and save nothing large but F.
+"""
+
+from typing import Any
 
 import torch
 from torch import nn
+from torch.autograd.function import once_differentiable
+
+
+class _Pool(torch.autograd.Function):
+    """F (B, HW, C), passed on for `_Gate`, with its mean and max over pixels and over channels."""
+
+    @staticmethod
+    def forward(ctx: Any, pixels: torch.Tensor) -> tuple[torch.Tensor, ...]:
+        ctx.save_for_backward(pixels)
+        return pixels, pixels.mean(1), pixels.amax(1), pixels.mean(2), pixels.amax(2)
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, *grads: torch.Tensor) -> torch.Tensor:
+        (pixels,) = ctx.saved_tensors
+        _, area, channels = pixels.shape
+        total, channel_mean, channel_max, pixel_mean, pixel_max = grads
+        total += channel_mean[:, None] / area  # in place: `_Gate` made it for us alone
+        total += pixel_mean[:, :, None] / channels
+        total.scatter_add_(1, _peak_pixels(pixels), channel_max[:, None])
+        return total.scatter_add_(2, pixels.argmax(2, keepdim=True), pixel_max[:, :, None])
+
+
+def _peak_pixels(pixels: torch.Tensor) -> torch.Tensor:
+    """`argmax` over dim 1, which a CPU vectorises only in the guise of pooling."""
+    if not pixels.is_cpu:
+        return pixels.argmax(1, keepdim=True)
+    maps = pixels[:, None].permute(0, 3, 1, 2)
+    return nn.functional.adaptive_max_pool2d(maps, 1, return_indices=True)[1].flatten(1)[:, None]
+
+
+class _Gate(torch.autograd.Function):
+    """F ⊙ (1 + by_pixel ⊗ by_channel), for F (B, HW, C), (B, HW, 1) and (B, 1, C)."""
+
+    @staticmethod
+    def forward(
+        ctx: Any, pixels: torch.Tensor, by_pixel: torch.Tensor, by_channel: torch.Tensor
+    ) -> torch.Tensor:
+        ctx.save_for_backward(pixels, by_pixel, by_channel)
+        return torch.addcmul(pixels.new_ones(()), by_pixel, by_channel).mul_(pixels)
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, grad: torch.Tensor) -> tuple[torch.Tensor, ...]:
+        pixels, by_pixel, by_channel = ctx.saved_tensors
+        buffer = grad * pixels
+        d_by_pixel, d_by_channel = buffer @ by_channel.mT, by_pixel.mT @ buffer
+        torch.addcmul(pixels.new_ones(()), by_pixel, by_channel, out=buffer)
+        return buffer.mul_(grad), d_by_pixel, d_by_channel
 
 
 class CCM(nn.Module):
@@ -14,9 +69,12 @@ class CCM(nn.Module):
         self.gamma = nn.Parameter(torch.tensor(0.1))
 
     def forward(self, features: torch.Tensor) -> torch.Tensor:  # (B, C, H, W)
-        pooled = torch.cat([features.mean((2, 3)), features.amax((2, 3))], 1)  # eqs. 16, 17
-        channel_gate = self.mlp(pooled).sigmoid()[:, None, None]  # eq. 18: (B, 1, 1, C)
-        profile = torch.stack([features.amax(1), features.mean(1)], 1)
-        spatial_gate = self.spatial(profile).sigmoid().permute(0, 2, 3, 1)  # eq. 20: (B, H, W, 1)
-        gate = (self.gamma * channel_gate * spatial_gate).permute(0, 3, 1, 2)
-        return torch.addcmul(features, features, gate)  # eqs. 19, 21
+        size = features.shape[2:]
+        pixels = features.permute(0, 2, 3, 1).flatten(1, 2)  # (B, HW, C): free when channels-last
+        pixels, channel_mean, channel_max, pixel_mean, pixel_max = _Pool.apply(pixels)  # 16, 17
+        by_channel = self.mlp(torch.cat([channel_mean, channel_max], 1)).sigmoid()  # eq. 18
+        profile = torch.stack([pixel_max, pixel_mean], 1).unflatten(2, size)
+        by_pixel = self.spatial(profile).sigmoid().flatten(1)  # eq. 20
+        gates = by_pixel[:, :, None], self.gamma * by_channel[:, None]
+        mixed = _Gate.apply(pixels, *(gate.to(pixels.dtype) for gate in gates))  # eqs. 19, 21
+        return mixed.unflatten(1, size).permute(0, 3, 1, 2)

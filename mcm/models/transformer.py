@@ -10,6 +10,8 @@ import torch
 from torch import nn
 from torch.nn import functional as F
 
+from mcm.models.tiled_attention import TiledAttention
+
 HEADS = 4
 MLP_RATIO = 4
 MAX_FUSED_BATCH = 65_535  # CUDA's grid limit
@@ -17,6 +19,9 @@ MAX_FUSED_BATCH = 65_535  # CUDA's grid limit
 
 def _attend(query: torch.Tensor, key: torch.Tensor, value: torch.Tensor) -> torch.Tensor:
     """Attention along dim 1 of (batch, length, heads, width)."""
+    # The tiles rely on MKL's batched products, and an exported graph can hold no loop over them.
+    if query.is_cpu and torch.backends.mkl.is_available() and not torch.compiler.is_compiling():
+        return TiledAttention.apply(query, key, value)
     if query.is_cuda and len(query) > MAX_FUSED_BATCH:
         parts = zip(*(x.split(MAX_FUSED_BATCH) for x in (query, key, value)), strict=True)
         return torch.cat([_attend(*part) for part in parts])

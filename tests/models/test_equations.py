@@ -1,0 +1,134 @@
+"""Eqs. 6-21, held to loops that follow the paper symbol by symbol, in values and gradients."""
+
+import math
+from itertools import product
+
+import pytest
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from torch.nn import functional as F
+
+from mcm.bench.plain_network import FULL, PlainNetwork
+from mcm.models import tiled_attention
+from mcm.models.ccm import CCM
+from mcm.models.transformer import MATransformerBlock
+from tests.support.gradients import assert_same_function
+
+
+def randomised(module):
+    """No weight keeps a starting value such as 0 or 1, behind which a mistake could hide."""
+    torch.manual_seed(0)
+    for parameter in module.double().parameters():
+        torch.nn.init.normal_(parameter, std=0.4)
+    return module
+
+
+def linear(layer, vector):
+    return layer.weight @ vector + layer.bias
+
+
+def layer_norm(layer, vector):
+    centred = vector - vector.mean()
+    return centred / ((centred**2).mean() + 1e-5).sqrt() * layer.weight + layer.bias
+
+
+def sigmoid(x):
+    return 1 / (1 + torch.exp(-x))
+
+
+def neighbours(pixels, i, j):
+    """Each pixel of a 3×3 window that lies in the map, with its place in the kernel."""
+    for a, b in product(range(3), repeat=2):
+        if (i + a - 1, j + b - 1) in pixels:
+            yield a, b, pixels[i + a - 1, j + b - 1]
+
+
+def by_pixel(image):
+    return {(i, j): image[:, i, j] for i, j in product(*map(range, image.shape[1:]))}
+
+
+def literal_transformer(block, image):
+    x, channels = by_pixel(image), len(image)
+    d_k = channels // 4
+    q, k, v = {}, {}, {}
+    for at in x:
+        depthwise = block.position_depthwise
+        local = sum(depthwise.weight[:, 0, a, b] * near for a, b, near in neighbours(x, *at))
+        x_pos = x[at] + linear(block.position_pointwise, local + depthwise.bias)  # 6
+        q[at], k[at], v[at] = linear(block.qkv, x_pos).split(channels)  # 7
+
+    def attention(at, line):  # 11, 12
+        heads = []
+        for head in (slice(n * d_k, (n + 1) * d_k) for n in range(4)):
+            weights = [torch.exp(q[at][head] @ k[to][head] / math.sqrt(d_k)) for to in line]
+            mixed = sum(w * v[to][head] for w, to in zip(weights, line, strict=True))
+            heads.append(mixed / sum(weights))
+        return torch.cat(heads)
+
+    result = []
+    for at in x:
+        row, column = ([to for to in x if to[axis] == at[axis]] for axis in (0, 1))  # 8-10
+        attended = attention(at, row) + attention(at, column)  # 13
+        hidden = linear(block.mlp[0], layer_norm(block.mlp_norm, x[at]))
+        hidden = hidden * (1 + torch.erf(hidden / math.sqrt(2))) / 2
+        fusion = linear(block.mlp[2], hidden) + linear(block.projection, attended)  # 14
+        result.append(layer_norm(block.output_norm, fusion + x[at]))  # 15
+    return torch.stack(result, 1).reshape(image.shape)
+
+
+def literal_ccm(module, image):
+    f = by_pixel(image)
+    average = sum(f.values()) / len(f)  # 16
+    largest = torch.stack([max(pixel[c] for pixel in f.values()) for c in range(len(image))])  # 17
+    hidden = linear(module.mlp[0], torch.cat([average, largest])).clamp(min=0)
+    f_channel = linear(module.mlp[2], hidden)  # 18
+    profile = {at: torch.stack([max(pixel), sum(pixel) / len(pixel)]) for at, pixel in f.items()}
+    result = []
+    for at in f:
+        f_chan = f[at] * sigmoid(f_channel)  # 19
+        window = sum(module.spatial.weight[0, :, a, b] @ p for a, b, p in neighbours(profile, *at))
+        a_spatial = sigmoid(window + module.spatial.bias)  # 20
+        result.append(f[at] + module.gamma * f_chan * a_spatial)  # 21
+    return torch.stack(result, 1).reshape(image.shape)
+
+
+@pytest.mark.parametrize("layout", [torch.contiguous_format, torch.channels_last])
+@pytest.mark.parametrize("size", [(3, 4), (1, 5)])
+@pytest.mark.parametrize(
+    ("kind", "literal"), [(MATransformerBlock, literal_transformer), (CCM, literal_ccm)]
+)
+def test_a_module_is_its_equations(kind, literal, size, layout):
+    module = randomised(kind(8))
+    images = torch.randn(2, 8, *size).double().contiguous(memory_format=layout).requires_grad_()
+    expected = torch.stack([literal(module, image) for image in images])
+    assert_same_function(module(images), expected, [images, *module.parameters()])
+
+
+def test_the_fused_attention_of_other_devices_is_the_equations_too(monkeypatch):
+    monkeypatch.setattr(torch.backends.mkl, "is_available", lambda: False)
+    test_a_module_is_its_equations(
+        MATransformerBlock, literal_transformer, (3, 4), torch.channels_last
+    )
+
+
+@settings(max_examples=25)
+@given(st.tuples(*[st.integers(1, 9)] * 4), st.integers(1, 400), st.sampled_from([1, 30]))
+def test_tiled_attention_is_attention_however_it_is_tiled(shape, tile, sharpness):
+    torch.manual_seed(0)
+    inputs = [(sharpness * torch.randn(shape).double()).requires_grad_() for _ in range(3)]
+    expected = F.scaled_dot_product_attention(*(x.transpose(1, 2) for x in inputs)).transpose(1, 2)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(tiled_attention, "SCORES_PER_THREAD", tile)
+        assert_same_function(tiled_attention.TiledAttention.apply(*inputs), expected, inputs)
+
+
+def test_the_whole_network_is_the_plain_reading():
+    torch.manual_seed(0)
+    plain = PlainNetwork(FULL.model_copy(update={"width": 4})).double()
+    images = torch.randn(2, 3, 33, 40).double()
+    assert_same_function(plain.parts(images), plain(images), list(plain.parameters()), 1e-6)
+
+
+def test_gamma_starts_at_a_tenth():
+    assert CCM(8).gamma.item() == pytest.approx(0.1)
