@@ -94,23 +94,27 @@ def draw_masks(
 
 
 def _draw(image: CocoImage, annotations: list[Annotation]) -> NDArray[np.uint8]:
-    from pycocotools import mask as coco_mask
-
-    shape = (image.height, image.width)
     if image.height * image.width > MAX_PIXELS:
         raise ValueError(f"it has over {MAX_PIXELS:,} pixels. Scale it down")
-    mask = np.zeros(shape, np.uint8)
+    mask = np.zeros((image.height, image.width), np.uint8)
     for annotation in annotations:
-        drawn: Any = annotation.segmentation
-        if isinstance(drawn, RunLengths):
-            listed = isinstance(drawn.counts, list)
-            if drawn.size != shape or (listed and sum(map(int, drawn.counts)) != mask.size):
-                raise ValueError("its run lengths are for another size. Export it again")
-            runs = drawn.model_dump()
-            runs = coco_mask.frPyObjects(runs, *shape) if listed else runs
-        elif drawn and all(len(points) >= 6 and len(points) % 2 == 0 for points in drawn):
-            runs = coco_mask.merge(coco_mask.frPyObjects(drawn, *shape))
-        else:
-            raise ValueError("an annotation is only a box or a line. Outline the polyp")
-        mask |= coco_mask.decode(runs)
+        mask |= _region(annotation.segmentation, image.height, image.width)
     return mask
+
+
+def _region(drawn: list[list[float]] | RunLengths | None, height: int, width: int) -> Any:
+    from pycocotools import mask as rle
+
+    if not isinstance(drawn, RunLengths):
+        if not drawn or any(len(points) < 6 or len(points) % 2 for points in drawn):
+            raise ValueError("an annotation is only a box or a line. Outline the polyp")
+        return rle.decode(rle.merge(rle.frPyObjects(drawn, height, width)))
+    # Where runs end early, pycocotools leaves the rest of the mask as it found that memory.
+    if drawn.size == (height, width):
+        if isinstance(drawn.counts, str):
+            region = rle.decode(drawn.model_dump())
+            if rle.encode(region)["counts"].decode() == drawn.counts:
+                return region
+        elif sum(drawn.counts) == height * width:
+            return rle.decode(rle.frPyObjects(drawn.model_dump(), height, width))
+    raise ValueError("its run lengths are for another size. Export it again")

@@ -2,6 +2,7 @@
 
 import io
 import warnings
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -40,7 +41,8 @@ class OversizedError(UnreadableError):
     kind = "oversized"
 
 
-def decode(source: Path | bytes) -> Decoded:
+def decode(source: Path | bytes, *, luma: bool = False) -> Decoded:
+    """`luma` lets a JPEG skip its colour, which is half the work."""
     try:
         if isinstance(source, Path) and source.stat().st_size > MAX_FILE_BYTES:
             raise OversizedError(source, f"is over {MAX_FILE_BYTES >> 20} MiB. Scale it down.")
@@ -48,7 +50,7 @@ def decode(source: Path | bytes) -> Decoded:
     except OSError as error:
         raise UnreadableError(source, f"cannot be read: {error.strerror}. Restore it.") from error
     try:
-        return _decode_tiff(content) if content[:4] in TIFF_MAGIC else _decode_common(content)
+        return _decode_tiff(content) if content[:4] in TIFF_MAGIC else _decode_common(content, luma)
     except Image.DecompressionBombError as error:
         fault = f"has over {MAX_PIXELS:,} pixels. Scale it down."
         raise OversizedError(source, fault) from error
@@ -65,23 +67,22 @@ def _check_size(pixels: int) -> None:
         raise Image.DecompressionBombError
 
 
-def _decode_common(content: bytes) -> Decoded:
+def _decode_common(content: bytes, luma: bool) -> Decoded:
     header = Image.open(io.BytesIO(content), formats=FORMATS)
     _check_size(header.width * header.height)
-    colour_jpeg = header.format in ("JPEG", "MPO") and header.mode != "L"
-    flags = cv2.IMREAD_COLOR_RGB | cv2.IMREAD_IGNORE_ORIENTATION
-    pixels = cv2.imdecode(
-        np.frombuffer(content, np.uint8), flags if colour_jpeg else cv2.IMREAD_UNCHANGED
-    )
+    jpeg = header.format in ("JPEG", "MPO")
+    flags = cv2.IMREAD_GRAYSCALE if luma or header.mode == "L" else cv2.IMREAD_COLOR_RGB
+    flags = flags | cv2.IMREAD_IGNORE_ORIENTATION if jpeg else cv2.IMREAD_UNCHANGED
+    pixels = cv2.imdecode(np.frombuffer(content, np.uint8), flags)
     if pixels is None:
         raise ValueError("it is damaged or cut short")
-    if pixels.ndim == 3 and not colour_jpeg:
+    if pixels.ndim == 3 and not jpeg:
         to_rgb = cv2.COLOR_BGR2RGB if pixels.shape[2] == 3 else cv2.COLOR_BGRA2RGBA
         pixels = cv2.cvtColor(pixels, to_rgb)
     # Asked for EXIF that its header lacks, Pillow would decode a whole PNG to look for it.
-    exif = header.getexif() if "exif" in header.info else Image.Exif()
+    exif: Mapping[int, Any] = header.getexif() if "exif" in header.info else {}
     upright = _upright(pixels, exif.get(ExifTags.Base.Orientation, 1))
-    return Decoded(upright, lossy=header.format in ("JPEG", "MPO"))
+    return Decoded(upright, lossy=jpeg)
 
 
 def _decode_tiff(content: bytes) -> Decoded:

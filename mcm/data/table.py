@@ -38,8 +38,8 @@ class Table:
         if not known:
             raise UserError(f"{file} names none of these frames. Give it a column of file names.")
         first = next(line for line, row in rows.items() if find(row[key]))
-        above = [line for line in rows if line < first]
-        heading = max((line for line in above if _is_header(rows[line], key)), default=0)
+        above = [line for line, row in rows.items() if line < first and _could_head(row[key])]
+        heading = max(above, key=lambda line: (*_header_likeness(rows[line]), line), default=0)
         header = rows.get(heading, [""] * len(rows[first]))
         body = {line: row for line, row in rows.items() if line > heading and row != header}
         return cls(file, header, body, key)
@@ -103,6 +103,10 @@ def _known_names(
     return score, -column
 
 
-def _is_header(row: list[str], key: int) -> bool:
-    """Above the first known name, the last row whose key has no number is the header."""
-    return not is_image(Path(row[key])) and not any(map(str.isdecimal, words(row[key])))
+def _could_head(cell: str) -> bool:
+    return not is_image(Path(cell)) and not any(map(str.isdecimal, words(cell)))
+
+
+def _header_likeness(row: list[str]) -> tuple[bool, bool]:
+    """A title fills one cell, and a row about a missing file has no heading's words."""
+    return sum(map(bool, row)) > 1, any(HEADINGS.intersection(words(cell)) for cell in row)
