@@ -10,6 +10,7 @@ from mcm.models.description import DESCRIPTION_FILE, ModelDescription
 from mcm.models.store import save_model
 from mcm.runtime import Runtime
 from mcm.study.cell import Cell
+from mcm.training import distributed
 from mcm.training.batches import default_workers
 from mcm.training.graphs import own_stream
 from mcm.training.history import COST_FILE, HISTORY_FILE, TrainingCost, write_history
@@ -37,8 +38,9 @@ def run(
     workers = default_workers(device) if runtime.workers is None else runtime.workers
     cell_hash = cell.hash_with(data.index)
     resume_file = state / f"{cell_hash}.safetensors"
-    if logger:
+    if logger and distributed.is_writer():
         logger.begin(cell, cell_hash)
+    distributed.wait_for_all()  # the logger may have fetched the resume file
 
     with own_stream(device):
         learner = Learner(cell, initial_network(cell), device)
@@ -51,7 +53,7 @@ def run(
                     logger.epoch(row)
         except Diverged:
             kept = "No epoch had finished."
-            if run_state.history:
+            if run_state.history and distributed.is_writer():
                 folder = state / f"{cell.name}-last-good"
                 save_model(
                     folder, _describe(cell, data, learner, run_state), run_state.best_weights
@@ -62,6 +64,8 @@ def run(
                 f" {kept} Lower recipe.lr, or set recipe.precision to fp32."
             ) from None
 
+        if not distributed.is_writer():
+            return
         with atomic_folder(out) as partial:
             description = _describe(cell, data, learner, run_state)
             save_model(partial / "model", description, run_state.best_weights)

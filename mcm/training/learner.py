@@ -16,6 +16,7 @@ from mcm.models.description import Preprocessing
 from mcm.models.normalise import Normalise
 from mcm.models.store import load_model
 from mcm.study.cell import Cell
+from mcm.training import distributed
 from mcm.training.batches import Batch
 from mcm.training.graphs import GraphedStep
 from mcm.training.optimizers import build_optimizer
@@ -52,20 +53,22 @@ class Learner:
         self.network = network
         self.loss = build_loss(cell.loss)
         self.trained = nn.ModuleDict({"network": self.network, "loss": self.loss}).to(device)
+        self.forward = distributed.shared(self.network)
         self.optimizer = build_optimizer(self.trained.parameters(), recipe, device)
         self.scaler = torch.GradScaler(device.type, enabled=self.precision == "fp16")
         self.loss_sum = torch.zeros((), device=device)  # read once an epoch: a read stalls a GPU
         self.step: Callable[[Batch], None] = self._step
         if device.type == "cuda":
             torch.backends.cudnn.benchmark = True
-            self.step = GraphedStep(self._step)
+            if not distributed.is_shared():
+                self.step = GraphedStep(self._step)
 
     def maps(self, images: torch.Tensor) -> list[torch.Tensor]:
         """The network's logits for normalised images, in fp32."""
         reduced = self.precision != "fp32"
         dtype = DTYPES[self.precision] if reduced else None
         with torch.autocast(self.device.type, dtype, enabled=reduced, cache_enabled=False):
-            return [logits.float() for logits in as_maps(self.network(images))]
+            return [logits.float() for logits in as_maps(self.forward(images))]
 
     def _step(self, batch: Batch) -> None:
         original = self.normalise(batch.frames), batch.masks.float(), batch.distances

@@ -9,6 +9,7 @@ from pathlib import Path
 from mcm.data.prepared import Prepared
 from mcm.losses.build import learnt_weights
 from mcm.study.cell import Cell
+from mcm.training import distributed
 from mcm.training.batches import Batch, Chunks, training_batches
 from mcm.training.learner import Learner
 from mcm.training.logger import EpochRow
@@ -76,6 +77,8 @@ def train_epochs(
                 state.best_weights = {name: value.clone() for name, value in weights.items()}
                 state.best_epoch = epoch
 
+            if not distributed.is_writer():
+                continue
             now = time.perf_counter()
             say_epoch(cell.name, row, recipe.epochs, now - started)
             state.seconds += now - started

@@ -27,8 +27,12 @@ def _parse(file: Path, yaml: YAML) -> Any:
         raise UserError(f"{file.name} is not valid YAML: {error}") from error
 
 
+def read_yaml(file: Path) -> Any:
+    return _parse(file, YAML(typ="safe"))
+
+
 def read_params(workspace: Workspace) -> Params:
-    return validate(Params, _parse(workspace.params_file, YAML(typ="safe")), "params.yaml")
+    return validate(Params, read_yaml(workspace.params_file), "params.yaml")
 
 
 @contextmanager

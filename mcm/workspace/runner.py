@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Callable
+from functools import partial
 from multiprocessing.pool import ThreadPool
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from mcm.content_hash import content_hash
 from mcm.data.prepared import INDEX_FILE
 from mcm.devices import pick_device
 from mcm.errors import UserError
-from mcm.models.backbones import fetch_backbone
+from mcm.models.backbone_names import backbone_name
 from mcm.records import StepConfig
 from mcm.runtime import Runtime
 from mcm.study.cell import Cell
@@ -38,15 +39,17 @@ def run_study(workspace: Workspace, runtime: Runtime, *, jobs: int | None, track
             _prepare(plan, split)
         untrained = [cell for cell in plan.cells.values() if not is_trained(workspace, cell)]
         for network in {cell.network for cell in untrained if not cell.recipe.start_from}:
-            fetch_backbone(network)
+            if backbone_name(network):
+                from mcm.models.backbones import fetch_backbone
 
-        def finish(cell: Cell) -> None:
-            if cell in untrained:
-                tracked_as = plan.params.study.name if track else None
-                stages.train(workspace, cell, runtime, tracked_as=tracked_as)
-            _evaluate(plan, cell, runtime)
-
-        _for_each(finish, list(plan.cells.values()), jobs)
+                fetch_backbone(network)  # a refusal comes now, not hours into the study
+        tracked_as = plan.params.study.name if track else None
+        _for_each(
+            partial(stages.train, workspace, runtime=runtime, tracked_as=tracked_as),
+            untrained,
+            jobs,
+        )
+        _for_each(partial(_evaluate, plan, runtime=runtime), list(plan.cells.values()), jobs)
         for step in STUDY_STEPS:
             if track or step != "register":
                 say(step)

@@ -16,7 +16,7 @@ from mcm.study.validation import validate
 from mcm.workspace.datasets import PHANTOMS, add_phantoms
 from mcm.workspace.layout import Workspace
 from mcm.workspace.params_file import edit_params, read_params
-from mcm.workspace.splits import write_split
+from mcm.workspace.splits import is_unpulled, write_split
 
 # The name that we propose for each of the paper's datasets, by what its content is known as.
 PAPER_DATASETS = {
@@ -72,7 +72,9 @@ def write_missing_splits(workspace: Workspace) -> None:
     cells_of(params)
     for name in params.study.splits:
         settings, file = params.splits[name], workspace.split_file(name)
-        if not file.exists() and all((workspace.raw / d).is_dir() for d in settings.datasets):
+        if not (file.exists() or is_unpulled(file)) and all(
+            (workspace.raw / d).is_dir() for d in settings.datasets
+        ):
             stem = name.removesuffix(f"_fold{settings.fold}")
             family = f"{stem}_{settings.folds}fold" if settings.folds else name
             write_split(workspace, name, settings, family)
