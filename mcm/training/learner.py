@@ -8,6 +8,7 @@ import torch
 from torch import nn
 from torch.nn import functional as F
 
+from mcm.allocator import keep_freed_memory
 from mcm.devices import DTYPES, fastest_precision
 from mcm.errors import UserError
 from mcm.losses.build import build_loss
@@ -58,6 +59,8 @@ class Learner:
         self.scaler = torch.GradScaler(device.type, enabled=self.precision == "fp16")
         self.loss_sum = torch.zeros((), device=device)  # read once an epoch: a read stalls a GPU
         self.step: Callable[[Batch], None] = self._step
+        if device.type == "cpu":
+            keep_freed_memory()
         if device.type == "cuda":
             torch.backends.cudnn.benchmark = True
             if not distributed.is_shared():
