@@ -4,6 +4,7 @@ import shutil
 import warnings
 from importlib import metadata
 from pathlib import Path
+from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
 import mlflow.pyfunc
 from mlflow.models import Model, ModelSignature
@@ -16,6 +17,7 @@ from mcm.models.description import DESCRIPTION_FILE, ModelDescription
 
 STORED_MODEL = "artifacts/model"  # within the MLflow model's folder
 
+_CODE = "code.zip"  # one file, since a server takes a request for each; Python imports from it
 _SCRIPT = Path(__file__).with_name("mlflow_pyfunc_model.py")
 _SIGNATURE = ModelSignature(
     inputs=Schema([ColSpec("binary", "image")]),
@@ -50,20 +52,30 @@ def save_pyfunc(model: Path, out: Path) -> None:
             mlflow.pyfunc.save_model(
                 partial,
                 python_model=_SCRIPT,
-                code_paths=[str(Path(mcm.__file__).parent)],
                 signature=_SIGNATURE,
                 pip_requirements=[_pinned(name) for name in sorted(names)],
                 uv_project_path=model,  # or it bundles any uv project in the current folder
             )
         shutil.copytree(model, partial / STORED_MODEL)
+        _bundle_package(partial / _CODE)
         # Left to itself, MLflow records where the script and the weights were on this machine.
         described = Model.load(partial)
         described.flavors[mlflow.pyfunc.FLAVOR_NAME] |= {
+            "code": _CODE,
             "model_code_path": _SCRIPT.name,
             "artifacts": {"model": {"path": STORED_MODEL, "uri": STORED_MODEL}},
         }
         described.model_size_bytes = sum(file.stat().st_size for file in partial.rglob("*"))
         described.save(partial / "MLmodel")
+
+
+def _bundle_package(file: Path) -> None:
+    package = Path(mcm.__file__).parent
+    with ZipFile(file, "w") as archive:
+        for source in sorted(package.rglob("*")):
+            name = source.relative_to(package.parent)
+            if source.is_file() and "__pycache__" not in name.parts:
+                archive.writestr(ZipInfo(name.as_posix()), source.read_bytes(), ZIP_DEFLATED)
 
 
 def _pinned(name: str) -> str:

@@ -71,6 +71,11 @@ def predict(
             f"note: {len(summary.renamed)} inputs share a name with another, so their outputs "
             f"have longer names. For example, {source} gives {name}."
         )
+    if summary.skipped:
+        _tell(
+            f"note: skipped {len(summary.skipped)} file(s) whose names are not those of images "
+            f"or videos, such as {summary.skipped[0]}."
+        )
     for problem in summary.problems:
         _tell(f"error: {problem}")
     if as_json:

@@ -51,7 +51,8 @@ def export_onnx(model: Path, out: Path) -> float:
 
 
 def _convert(module: torch.nn.Module, example: NDArray[np.uint8]) -> onnx.ModelProto:
-    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    for chatty in ("torch.onnx", "onnxscript"):
+        logging.getLogger(chatty).setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"), torch.no_grad():
         program = torch.onnx.export(
             module,

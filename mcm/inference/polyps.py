@@ -38,13 +38,11 @@ def find_polyps(mask: NDArray[np.bool_], probabilities: NDArray[np.float32]) -> 
         return []
     box = np.s_[top : top + height, left : left + width]
     _, labels, stats, _ = cv2.connectedComponentsWithStats(mask[box].view(np.uint8))
-    totals = np.bincount(labels.ravel(), probabilities[box].ravel())
-    polyps = [
-        Polyp(area, left + x, top + y, across, down, round(total / area, 4))
-        for (x, y, across, down, area), total in zip(
-            stats[1:].tolist(), totals[1:].tolist(), strict=True
-        )
-    ]
+    polyps = []
+    for label, (x, y, across, down, area) in enumerate(stats[1:].tolist(), start=1):
+        own = np.s_[y : y + down, x : x + across]
+        confidence = cv2.mean(probabilities[box][own], (labels[own] == label).view(np.uint8))[0]
+        polyps.append(Polyp(area, left + x, top + y, across, down, round(confidence, 4)))
     return sorted(polyps, reverse=True)
 
 
@@ -61,7 +59,7 @@ def polyp_table(file: Path) -> Iterator[Callable[[FramePolyps], None]]:
         def add(found: FramePolyps) -> None:
             seconds = None if found.seconds is None else f"{found.seconds:.3f}"
             frame = [to_cell(found.source), found.mask, found.frame, seconds, len(found.polyps)]
-            blank = [None] * len(Polyp._fields)
-            table.writerows([*frame, *polyp] for polyp in found.polyps or [blank])
+            rows = [[*frame, *polyp] for polyp in found.polyps]
+            table.writerows(rows or [frame + [None] * len(Polyp._fields)])
 
         yield add

@@ -17,6 +17,7 @@ from mcm.inference.out_folder import (
     MASKS,
     OVERLAYS,
     PROBABILITIES,
+    RECORD_FILE,
     TABLE_FILE,
     OutFolder,
     PredictRecord,
@@ -42,6 +43,7 @@ class Summary:
     frames: int = 0
     frames_with_polyps: int = 0
     renamed: dict[str, str] = field(default_factory=dict)  # inputs that shared a stem
+    skipped: list[str] = field(default_factory=list)  # neither image nor video, by their names
     problems: list[str] = field(default_factory=list)
 
 
@@ -69,9 +71,9 @@ def predict_files(
     options = options or Options()
     check_threshold(options.threshold)
     folder = OutFolder(out)
-    sources, problems = find_sources(inputs, skip=folder.folders)
-    if not sources:
-        raise UserError("\n".join(problems))
+    found = find_sources(inputs, [*folder.folders, out / RECORD_FILE, out / TABLE_FILE])
+    if not (sources := found.sources):
+        raise UserError("\n".join(found.problems))
     record = PredictRecord(
         models=tuple(model.cell.name for model in predictor.descriptions),
         cell_hashes=tuple(model.cell_hash for model in predictor.descriptions),
@@ -79,7 +81,7 @@ def predict_files(
     )
     folder.claim(sources, record)
     renamed = {str(each.path): each.name for each in sources if each.name != each.path.stem}
-    summary = Summary(renamed=renamed, problems=problems)
+    summary = Summary(renamed=renamed, skipped=found.skipped, problems=found.problems)
     run = _Run(predictor, folder, options, sources)
     with ExitStack() as stack:
         add_row = stack.enter_context(polyp_table(out / TABLE_FILE)) if options.table else None

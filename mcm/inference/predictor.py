@@ -94,8 +94,8 @@ class Predictor:
             if not np.isfinite(maps).all():
                 name = member.description.cell.name
                 raise UserError(f"The model {name} predicts NaN. Train it again.")
-            for total, small in zip(totals, maps, strict=True):
-                total += to_native(small / len(self.members), total.shape)
+            for image, total, small in zip(pixels, totals, maps, strict=True):
+                total += to_native(small / len(self.members), image.shape[:2])
         return totals
 
     def map_batches(

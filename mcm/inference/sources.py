@@ -4,7 +4,7 @@ import os
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from mcm.data.listing import IMAGE_SUFFIXES, all_files
@@ -26,40 +26,46 @@ class Source:
         return self.path.suffix.lower() in VIDEO_SUFFIXES
 
 
-def find_sources(inputs: Sequence[Path], skip: Sequence[Path]) -> tuple[list[Source], list[str]]:
-    """The files named or under the folders named, outside `skip`; and what could not be used."""
-    problems = []
-    found: dict[Path, Path] = {}  # by absolute path: a file given twice is done once
+@dataclass
+class Found:
+    sources: list[Source] = field(default_factory=list)
+    skipped: list[str] = field(default_factory=list)  # files in a folder, of other kinds
+    problems: list[str] = field(default_factory=list)
+
+
+def find_sources(inputs: Sequence[Path], outputs: Sequence[Path]) -> Found:
+    """The files named, and those under the folders named but not among `outputs`."""
+    found = Found()
+    files: dict[Path, Path] = {}  # by absolute path: a file given twice is done once
     for given in inputs:
         try:
-            found |= {Path(os.path.abspath(file)): file for file in _files(given, skip)}  # noqa: PTH100
+            usable, others = ([given], []) if given.is_file() else _contents(given, outputs)
         except UserError as error:
-            problems.append(str(error))
-    if not found:
-        return [], problems
-    root = os.path.commonpath([file.parent for file in found])
-    labels = [file.relative_to(root) for file in found]
-    return list(map(Source, found.values(), labels, output_names(labels))), problems
+            found.problems.append(str(error))
+            continue
+        files |= {Path(os.path.abspath(file)): file for file in usable}  # noqa: PTH100
+        found.skipped += map(str, others)
+    if files:
+        root = os.path.commonpath([file.parent for file in files])
+        labels = [file.relative_to(root) for file in files]
+        found.sources = list(map(Source, files.values(), labels, output_names(labels)))
+    return found
 
 
-def _files(given: Path, skip: Sequence[Path]) -> list[Path]:
-    if given.is_file():
-        return [given]
-    if not given.is_dir():
-        raise UserError(f"{given} is not a file or a folder. Check the path.")
-    top = given.resolve()
-    within = [folder.resolve() for folder in skip if top in folder.resolve().parents]
-    skipped = [given / folder.relative_to(top) for folder in within]
-    suffixes = IMAGE_SUFFIXES | VIDEO_SUFFIXES
-    files = [
-        file
-        for file in all_files(given)
-        if file.suffix.lower() in suffixes and not any(map(file.is_relative_to, skipped))
-    ]
-    if not files:
-        known = " ".join(sorted(suffixes))
-        raise UserError(f"{given} holds no image or video. These are read: {known}")
-    return files
+def _contents(folder: Path, outputs: Sequence[Path]) -> tuple[list[Path], list[Path]]:
+    """Its images and videos, and its other files."""
+    if not folder.is_dir():
+        raise UserError(f"{folder} is not a file or a folder. Check the path.")
+    top = folder.resolve()
+    within = [output.resolve() for output in outputs if top in output.resolve().parents]
+    ours = [folder / output.relative_to(top) for output in within]
+    files = [file for file in all_files(folder) if not any(map(file.is_relative_to, ours))]
+    known = IMAGE_SUFFIXES | VIDEO_SUFFIXES
+    usable = [file for file in files if file.suffix.lower() in known]
+    if not usable:
+        suffixes = " ".join(sorted(known))
+        raise UserError(f"{folder} holds no image or video. These are read: {suffixes}")
+    return usable, [file for file in files if file.suffix.lower() not in known]
 
 
 def output_names(labels: Sequence[Path]) -> list[str]:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import av
 import cv2
 import numpy as np
+from av.container import InputContainer
 from av.video.reformatter import ColorRange, Colorspace
 from numpy.typing import NDArray
 
@@ -29,21 +30,21 @@ class VideoFrame(NamedTuple):
 class Video:
     def __init__(self, file: Path) -> None:
         self.file = file
-        with self._opened() as stream:
+        with self._opened() as (container, stream):
             if stream.codec_context.width * stream.codec_context.height > MAX_PIXELS:
                 raise UserError(f"{file} has frames of over {MAX_PIXELS:,} pixels. Scale it down.")
             self.rate = stream.guessed_rate or Fraction(25)
             self.pixel_aspect = stream.sample_aspect_ratio
-            self.seconds = _stated_seconds(stream)
+            self.seconds = _stated_seconds(container, stream)
             self.expected_frames = stream.frames or round(self.seconds * self.rate)
 
     def __iter__(self) -> Iterator[VideoFrame]:
         """Every frame that can be decoded; then an error, if any could not."""
         count, damaged, start, seconds, lasts = 0, 0, 0.0, 0.0, 0.0
-        with self._opened() as stream:
+        with self._opened() as (container, stream):
             tick = stream.time_base or TICK
-            avi = stream.container.format.name == "avi"  # which times decoding, not display
-            for packet in stream.container.demux(stream):
+            avi = container.format.name == "avi"  # which times decoding, not display
+            for packet in container.demux(stream):
                 try:
                     frames = packet.decode()
                 except av.InvalidDataError:
@@ -67,33 +68,33 @@ class Video:
             )
 
     @contextmanager
-    def _opened(self) -> Iterator[av.VideoStream]:
+    def _opened(self) -> Iterator[tuple[InputContainer, av.VideoStream]]:
         try:
             # Absolute, so that FFmpeg cannot take the start of the name for a network protocol.
             with av.open(str(self.file.absolute())) as container:
                 stream = container.streams.best("video")
                 if not isinstance(stream, av.VideoStream) or stream.codec_context is None:
                     raise UserError(f"{self.file} holds no video that FFmpeg can decode.")
-                yield stream
+                yield container, stream
         except av.FFmpegError as error:
             raise UserError(
                 f"Cannot read {self.file} as a video ({error.strerror}). Copy or export it again."
             ) from error
 
 
-def _stated_seconds(stream: av.VideoStream) -> float:
+def _stated_seconds(container: InputContainer, stream: av.VideoStream) -> float:
     """0 if unknown. A container's own length is its longest stream's, which may be the sound."""
     if stream.duration and stream.time_base:
         return float(stream.duration * stream.time_base)
-    alone = len(stream.container.streams) == 1
-    return (stream.container.duration or 0) / av.time_base if alone else 0.0
+    alone = len(container.streams) == 1
+    return (container.duration or 0) / av.time_base if alone else 0.0
 
 
 @contextmanager
 def video_writer(file: Path, like: Video) -> Iterator[Callable[[NDArray[np.uint8], float], None]]:
     """Yield `write(RGB pixels, seconds)`. The file is H.264 in MP4, which browsers play."""
     with atomic_file(file) as partial, av.open(str(partial.absolute()), "w", "mp4") as container:
-        stream = container.add_stream("libx264", like.rate, {"preset": "superfast", "crf": "20"})
+        stream = container.add_stream("libx264", like.rate, {"preset": "ultrafast", "crf": "22"})
         codec = stream.codec_context
         codec.time_base = TICK
         codec.colorspace = Colorspace.ITU709

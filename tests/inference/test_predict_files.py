@@ -74,6 +74,7 @@ def test_unreadable_inputs_are_named_and_the_rest_are_done(model, frame_files, t
     assert result.exit_code == 1
     errors = [line for line in result.stderr.splitlines() if line.startswith("error: ")]
     assert len(errors) == 4
+    assert "skipped 1 file(s)" in result.stderr
     for name in ("cut.png", "empty.mp4", "absent.png", "nothing"):
         assert any(name in error for error in errors)
     assert {file.name for file in (out / "masks").iterdir()} == {"a.png", "z [1].png"}

@@ -195,7 +195,8 @@ model = mlflow.pyfunc.load_model(sys.argv[1])
 model.predict(pandas.DataFrame({"image": [open(sys.argv[2], "rb").read()]}))
 ours = [module for name, module in sys.modules.items() if name.split(".")[0] == "mcm"]
 assert ours and all(module.__file__.startswith(sys.argv[1]) for module in ours)
-print(*(module.__file__ for module in ours), sep="\\n")
+for module in ours:
+    sys.stdout.buffer.write(module.__loader__.get_data(module.__file__))
 """
 
 
@@ -203,11 +204,11 @@ def test_the_mlflow_model_runs_on_its_own_code_and_requirements(phantoms, frames
     folder = shutil.copytree(phantoms.folder / "pyfunc", tmp_path / "elsewhere")
     Image.fromarray(frames[0]).save(tmp_path / "frame.tif")
     command = [sys.executable, "-c", ALONE, folder, tmp_path / "frame.tif"]
-    used = subprocess.check_output(command, cwd=tmp_path, text=True).splitlines()
-    source = "\n".join(Path(file).read_text("utf-8") for file in used)
+    source = subprocess.check_output(command, cwd=tmp_path, encoding="utf-8")
     imported = set(re.findall(r"^\s*(?:from|import) (\w+)[. \n]", source, re.MULTILINE))
     lines = (folder / "requirements.txt").read_text().splitlines()
     pinned = {re.fullmatch(r"([\w-]+)==[\w.]+", line)[1] for line in lines}
+    assert {"torch", "cv2"} <= imported
     assert not any(name.startswith("mcm") for name in pinned)
     providers = packages_distributions()
     for name in (imported & providers.keys()) - {"mcm"}:
