@@ -39,7 +39,7 @@ def networks_table(findings: Findings) -> Table:
         "table7b_networks",
         "Table 7b. Cost of each network",
         [
-            *(Column("Method"), count("Parameters"), Column("GFLOP", ",.2f"), count("Runs")),
+            *(Column("Method"), count("Parameters"), Column("GFLOP", ",.3f"), count("Runs")),
             *(count("Training, s"), Column("Precision"), Column("Hardware")),
         ],
         [family.block(_network_rows(findings, family)) for family in findings.families],

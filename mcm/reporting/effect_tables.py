@@ -23,6 +23,10 @@ from mcm.stats.paired import Difference
 from mcm.stats.records import AblationRow, ComparisonResult
 
 HOLM = "Holm's correction covers all of the study's comparisons on a metric."
+BORROWED_BASELINE = (
+    "The paper's U-Net++ row equals a published figure for a model that never trained on "
+    "CVC-ColonDB, while its other rows trained on 80% of it."
+)
 
 
 class Compared(NamedTuple):
@@ -112,55 +116,51 @@ def group_test_table(findings: Findings) -> Table:
 
 def ablation_table(findings: Findings) -> Table:
     name, title = "table8_ablation", "Table 8. Ablation"
-    stored = {table.setting: table.rows for table in findings.ablation.tables}
-    blocks = [
-        benchmark.block(
-            [
-                _ablation_row(benchmark, row)
-                for row in stored[benchmark.setting]
-                if "network.architecture" not in row.changes  # another network is no ablation
-            ]
-        )
-        for benchmark in findings.benchmarks
-        if benchmark.setting in stored
-    ]
-    if not blocks:
+    stored = {
+        # Another network is no ablation.
+        table.setting: [row for row in table.rows if "network.architecture" not in row.changes]
+        for table in findings.ablation.tables
+    }
+    shown = [(b, stored[b.setting]) for b in findings.benchmarks if b.setting in stored]
+    if not shown:
         return not_measured(name, title, "The study has no baseline: see study.analysis.baseline.")
     columns = [
-        *map(Column, ("Variant", "CCM", "MAT", "MOALoss", "Other changes")),
+        *map(Column, ("Variant", "CCM", "MAT", "MOALoss")),
         *(score("mean", "Dice", mark_highest=True), *_effect_columns("Dice")),
         *(score("mean", "IoU", mark_highest=True), *_effect_columns("IoU")),
         *(quoted("Dice"), quoted("IoU")),
     ]
+    unticked = (
+        f"{benchmark.label(row.variant)} has {changes}."
+        for benchmark, rows in shown
+        for row in rows
+        if (changes := _unticked_changes(row))
+    )
     notes = [
         "Differences are against the first row, on the same frames, with no correction for their "
         "number. MAT is MATransformerBlock.",
+        *dict.fromkeys(unticked),
         *interval_notes(findings),
     ]
-    if any(benchmark.known and benchmark.known.ablation for benchmark in findings.benchmarks):
-        borrowed = (
-            "The paper's U-Net++ row equals a published figure for a model that never trained on "
-            "CVC-ColonDB, while its other rows trained on 80% of it."
-        )
-        notes += quoting_notes(findings, borrowed)
+    if any(benchmark.known and benchmark.known.ablation for benchmark, _ in shown):
+        notes += quoting_notes(findings, BORROWED_BASELINE)
+    blocks = [b.block([_ablation_row(b, row) for row in rows]) for b, rows in shown]
     return Table(name, title, columns, blocks, notes)
 
 
 def _ablation_row(benchmark: Benchmark, row: AblationRow) -> Row:
     cell = benchmark.results[row.variant].cells[0]
     modules = cell.network.ccm, cell.network.transformer != "none", cell.loss.name == "moa"
-    ticked = ("network.ccm", "network.transformer=all", "network.transformer=none", "loss.name=moa")
-    changes = [f"{key}={_plain(value)}" for key, value in row.changes.items()]
-    others = [text.partition(".")[2] for text in changes if not text.startswith(ticked)]
     return [
         benchmark.label(row.variant),
         *("✓" if present else None for present in modules),
-        ", ".join(others) or None,
-        *(row.dice and row.dice.value, *_effect(row.dice_effect)),
-        *(row.iou and row.iou.value, *_effect(row.iou_effect)),
+        *(row.dice.value if row.dice else None, *_effect(row.dice_effect)),
+        *(row.iou.value if row.iou else None, *_effect(row.iou_effect)),
         *benchmark.quote(benchmark.known and benchmark.known.ablation, row.variant, 2),
     ]
 
 
-def _plain(value: object) -> str:
-    return "+".join(map(str, value)) if isinstance(value, list) else str(value)
+def _unticked_changes(row: AblationRow) -> str:
+    ticked = ("network.ccm", "network.transformer=all", "network.transformer=none", "loss.name=moa")
+    changes = (f"{key}={value}".replace("'", "") for key, value in row.changes.items())
+    return ", ".join(text for text in changes if not text.startswith(ticked))

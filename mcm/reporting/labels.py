@@ -8,6 +8,7 @@ from mcm.reporting.quoted import QuotedDataset, paper
 from mcm.study.catalog import builtin_variant
 from mcm.study.cell import Cell
 
+OUTSIDE_MAPS = "(outside maps)"
 _SCALE = {"width", "backbone", "backbone_file"}  # stated beside a name, without changing it
 
 
@@ -33,7 +34,7 @@ class Labels:
 
     def __call__(self, method: str) -> str:
         if method not in self._cells:
-            return f"{method} (outside maps)"
+            return f"{method} {OUTSIDE_MAPS}"
         name = paper().methods.get(paper_method(self._cells[method]) or "", method)
         own = [trait for trait in self._traits[method].values() if trait not in self.shared]
         return f"{name} ({', '.join(own)})" if own else name

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 
 from mcm.reporting.table import Shown, Table
 
-LINES_PER_PAGE = 38  # a float cannot break, so a longer table goes on in another
+LINES_PER_PAGE = 36  # a float cannot break, so a longer table goes on in another
 
+_NUMBER = re.compile(r"^Table (\w+)\. ")
 _REPLACEMENTS = {
     **{char: "\\" + char for char in "&%#_{}"},
     # Braces keep TeX from reading an option, a starred form or a ligature.
@@ -48,10 +49,13 @@ def escape(text: str) -> str:
 
 
 def latex_document(tables: list[Table]) -> str:
-    ordered = sorted(
-        tables, key=lambda table: table.title if table.title.startswith("Table") else "~"
-    )
-    return _DOCUMENT % "\n".join(rf"\input{{tables/{table.name}}}\clearpage" for table in ordered)
+    """The paper's tables in its order, then the others from 9 on."""
+    numbered = sorted(filter(_papers_number, tables), key=_papers_number)
+    others = [table for table in tables if not _papers_number(table)]
+    inputs = [
+        [rf"\input{{tables/{t.name}}}\clearpage" for t in part] for part in (numbered, others)
+    ]
+    return _DOCUMENT % "\n".join([*inputs[0], r"\setcounter{table}{8}", *inputs[1]])
 
 
 def latex_table(table: Table) -> str:
@@ -63,25 +67,34 @@ def latex_table(table: Table) -> str:
     return "% Needs \\usepackage{booktabs,graphicx}\n" + "\\clearpage\n".join(floats)
 
 
+def _papers_number(table: Table) -> str:
+    found = _NUMBER.match(table.title)
+    return found[1] if found else ""
+
+
+def _caption(table: Table, continued: bool) -> Iterator[str]:
+    title = escape(_NUMBER.sub("", table.title))
+    if number := _papers_number(table):
+        yield rf"\renewcommand{{\thetable}}{{{number}}} % drop this line to number it yourself"
+    if continued:
+        yield rf"\addtocounter{{table}}{{-1}}\caption{{{title} (continued)}}"
+    else:
+        yield rf"\caption{{{title}}}\label{{tab:{table.name}}}"
+
+
 def _float(table: Table, body: list[str], *, continued: bool) -> str:
-    title = escape(re.sub(r"^Table \w+\. ", "", table.title))  # LaTeX numbers it
-    number = re.match(r"Table (\w+)\. ", table.title)
     alignment = "".join("r" if column.format else "l" for column in table.columns)
     lines = [
         r"\begin{table}[htbp]\centering\small",
-        *(
-            [rf"\renewcommand{{\thetable}}{{{number[1]}}} % drop this to number it yourself"]
-            if number
-            else []
-        ),
-        rf"\caption{{{title} (continued)}}"
-        if continued
-        else rf"\caption{{{title}}}\label{{tab:{table.name}}}",
-        r"\smallskip\sbox0{\begin{tabular}{" + alignment + r"}\toprule",
+        *_caption(table, continued),
+        r"\smallskip\def\rows{\begin{tabular}{" + alignment + r"}\toprule",
         *_head(table),
         *([] if body[0].startswith(r"\midrule") else [r"\midrule"]),
         *body,
         r"\bottomrule\end{tabular}}",
+        "% Wrap each block's facts to the columns' width, and shrink a table that is too wide.",
+        r"\def\facts#1{}\sbox0{\rows}\edef\room{\the\dimexpr\wd0-2\tabcolsep}",
+        r"\def\facts#1{\parbox[t]{\room}{\raggedright#1\strut}}\sbox0{\rows}",
         r"\ifdim\wd0>\linewidth\resizebox{\linewidth}{!}{\usebox0}\else\usebox0\fi",
         r"\par\smallskip\footnotesize\raggedright",
         *(escape(note) + r"\par" for note in table.notes),
@@ -104,10 +117,8 @@ def _head(table: Table) -> Iterator[str]:
 def _body(table: Table) -> Iterator[str]:
     for block in table.blocks:
         if block.heading:
-            # Facts wrap at the page's width, or they would shrink the whole table to fit them.
             text = rf"\textbf{{{escape(block.heading)}}}\quad\footnotesize {escape(block.facts)}"
-            span = rf"\multicolumn{{{len(table.columns)}}}{{p{{0.95\linewidth}}}}"
-            yield rf"\midrule{span}{{\raggedright {text}}} \\"
+            yield rf"\midrule\multicolumn{{{len(table.columns)}}}{{l}}{{\facts{{{text}}}}} \\"
         for line in table.shown(block):
             yield " & ".join(map(_entry, line)) + r" \\"
 

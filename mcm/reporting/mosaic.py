@@ -13,6 +13,7 @@ from mcm.data.prepared import Prepared
 from mcm.data.resize import resize_image, resize_mask
 from mcm.inference.overlay import overlay
 from mcm.metrics.evaluation import Evaluation, FrameRow
+from mcm.metrics.outside import OutsideMaps
 from mcm.metrics.truth import held_out_mask
 from mcm.reporting.findings import Benchmark, Findings
 from mcm.reporting.picture import DPI
@@ -27,12 +28,12 @@ Pixels = NDArray[np.uint8]
 
 
 class Case(NamedTuple):
-    """One frame, as one cell saw it."""
+    """One method's map of one frame, and the frame as `cell` saw it."""
 
     row: FrameRow
     cell: Cell
     data: Prepared
-    evaluation: Evaluation
+    maps: Evaluation | OutsideMaps
 
     def image(self) -> Pixels:
         return resize_image(self.data.images(self.cell.recipe.size)[self.row.row], TILE)
@@ -41,22 +42,25 @@ class Case(NamedTuple):
         return resize_mask(held_out_mask(self.data, self.row.row, self.cell.recipe.size), TILE) > 0
 
     def predicted(self) -> NDArray[np.bool_]:
-        return resize_image(self.evaluation.prediction(self.row.row), TILE) >= 128
+        if isinstance(self.maps, Evaluation):
+            return resize_image(self.maps.prediction(self.row.row), TILE) >= 128
+        outside = self.maps.read(self.row, (TILE, TILE))
+        return outside >= (128 if outside.dtype == np.uint8 else 0.5)
 
     def overlay(self) -> Pixels:
         return overlay(self.image(), self.predicted(), self.truth())
 
 
-def cases(findings: Findings, benchmark: Benchmark, variant: str) -> dict[tuple[str, str], Case]:
-    """The frames with a polyp, by their key, from the variant's first seed."""
-    result = benchmark.results[variant]
+def cases(findings: Findings, benchmark: Benchmark, method: str) -> dict[tuple[str, str], Case]:
+    """The frames with a polyp, by their key, from the method's first seed."""
+    result = benchmark.results[method]
+    cells = result.cells or benchmark.family.cells
     found = {}
-    for cell, run in zip(result.cells, result.runs, strict=True):
-        if cell.seed == result.cells[0].seed:
-            data = benchmark.family.splits[cell.split]
-            evaluation = Evaluation(findings.outputs.evaluate(cell.name))
-            polyps = (row for row in run.rows if row.dice is not None)
-            found |= {row.key: Case(row, cell, data, evaluation) for row in polyps}
+    for run in (run for run in result.runs if run.seed == result.runs[0].seed):
+        cell = next(c for c in cells if c.split == run.split and run.seed in (None, c.seed))
+        maps = result.maps or Evaluation(findings.outputs.evaluate(cell.name))
+        data = benchmark.family.splits[run.split]
+        found |= {row.key: Case(row, cell, data, maps) for row in run.rows if row.dice is not None}
     return found
 
 
@@ -88,6 +92,7 @@ def mosaic(rows: Sequence[tuple[str, Sequence[tuple[Pixels, str]]]]) -> Figure:
         figure.text((MARGIN - 12) / width, middle, lines, ha="right", va="center", fontsize=7.5)
         for place, (tile, label) in enumerate(tiles):
             left = MARGIN + place * across
+            canvas[top - 1 : top + TILE + 1, left - 1 : left + TILE + 1] = 128  # masks can be white
             canvas[top : top + TILE, left : left + TILE] = tile
             below = (left + TILE / 2) / width, 1 - (top + TILE + 3) / height
             figure.text(*below, label, ha="center", va="top", fontsize=6.5, color="#444444")

@@ -14,6 +14,7 @@ from mcm.reporting.table import (
     Table,
     count,
     interval,
+    not_measured,
     quoted,
     score,
 )
@@ -23,8 +24,8 @@ from mcm.stats.results import Result
 METHOD = Column("Method")
 BORROWED_ROWS = (
     "The paper's U-Net++, PraNet, SFA and CaraNet figures equal those of CaraNet's published "
-    "table, whose models never trained on CVC-ColonDB or ETIS-Larib; its own model trained on 80% "
-    "of each. Its own Dice is probably pooled."
+    "table, whose models never trained on CVC-ColonDB or ETIS-Larib; MCM-UNet++ trained on 80% "
+    "of each, and its quoted Dice is probably pooled."
 )
 OTHER_PROTOCOL = "Quoted figures were not measured here, nor under this protocol."
 
@@ -211,6 +212,11 @@ def toolbox_table(findings: Findings) -> Table:
 
 
 def stability_table(findings: Findings) -> Table:
+    name, title = "stability", "Variation over seeds and folds"
+    note = "A spread takes at least two seeds or two folds."
+    if all(len(cells) == 1 for f in findings.families for cells in f.variants.values()):
+        return not_measured(name, title, note)
+
     def spread(found: Spread | None) -> Row:
         if found is None or found.sd is None:
             return [NOT_MEASURED] * 3
@@ -222,9 +228,9 @@ def stability_table(findings: Findings) -> Table:
         for column in (count("runs", over), score("mean", over), score("SD", over))
     ]
     return Table(
-        "stability",
-        "Variation over seeds and folds",
+        name,
+        title,
         [METHOD, *columns],
         _blocks(findings, lambda _, r: [*spread(r.over_seeds()), *spread(r.over_folds())]),
-        ["A spread takes at least two seeds or two folds."],
+        [note],
     )

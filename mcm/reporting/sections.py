@@ -2,14 +2,16 @@
 
 from dataclasses import dataclass, replace
 
+from mcm.metrics.scores import gather
 from mcm.reporting import charts, cost_tables, effect_tables, score_tables, setup_tables
 from mcm.reporting.ccm_figure import ccm_figure
-from mcm.reporting.findings import Findings, bounds
+from mcm.reporting.findings import Findings
 from mcm.reporting.galleries import galleries
+from mcm.reporting.labels import OUTSIDE_MAPS
 from mcm.reporting.picture import Picture, house_style
 from mcm.reporting.table import Table
 
-MAX_STATEMENTS = 12
+MAX_STATEMENTS = 8
 OUTSIDE = "What outside maps were trained on is unknown, so the leak count does not cover them."
 
 Item = Table | Picture
@@ -75,7 +77,7 @@ def _finished(item: Item, findings: Findings, alone: bool) -> Item:
     if isinstance(item, Picture):
         return replace(item, caption=" ".join([item.caption, *findings.caveats]))
     entries = (entry for block in item.blocks for row in block.rows for entry in row[:2])
-    outside = [OUTSIDE] * any(str(entry).endswith("(outside maps)") for entry in entries)
+    outside = [OUTSIDE] * any(str(entry).endswith(OUTSIDE_MAPS) for entry in entries)
     return replace(item, notes=[*item.notes, *outside, *findings.caveats]).without_empty_columns()
 
 
@@ -85,25 +87,24 @@ def _cautions(findings: Findings) -> list[str]:
         for b in findings.benchmarks
         if b.setting.leaked
     ]
-    leaked = (
-        f"Reported frames share a group or a duplicate with training frames: {'; '.join(leaks)}. "
-        "Expect lower scores on new patients."
-    )
+    leaked = f"Leaked: {'; '.join(leaks)}. {setup_tables.LEAKED} Expect less on new patients."
     return [*findings.caveats, *[leaked] * bool(leaks)]
 
 
 def _statements(findings: Findings) -> list[str]:
-    """The study's comparisons in words."""
+    """Table 6b in words: a sentence for each test set, candidate and verdict."""
     statements = []
     for benchmark in findings.benchmarks:
-        for test, _ in effect_tables.comparisons(findings, benchmark):
-            difference, limits = test.difference, bounds(test.difference.mean)
-            spread = " (95% interval {:+.3f} to {:+.3f})".format(*limits) if limits else ""
+        tests = (compared.dice for compared in effect_tables.comparisons(findings, benchmark))
+        for (candidate, verdict), alike in gather(
+            tests, lambda t: (t.candidate, t.verdict)
+        ).items():
+            rivals = (
+                f"{t.difference.reference:.3f} for {benchmark.label(t.reference)}" for t in alike
+            )
             statements.append(
-                f"On {benchmark.title}, {benchmark.label(test.candidate)} has Dice "
-                f"{difference.candidate:.3f} and {benchmark.label(test.reference)} "
-                f"{difference.reference:.3f}, a difference of {difference.mean.value:+.3f}"
-                f"{spread}: {test.verdict}."
+                f"On {benchmark.title}, {benchmark.label(candidate)} has Dice "
+                f"{alike[0].difference.candidate:.3f}, against {', '.join(rivals)}: {verdict}."
             )
     more = len(statements) - MAX_STATEMENTS
-    return statements[:MAX_STATEMENTS] + [f"{more} more are in Table 6b."] * (more > 0)
+    return statements[:MAX_STATEMENTS] + ["Table 6b has the rest."] * (more > 0)

@@ -19,7 +19,10 @@ PROTOCOLS = {
     "given": "Protocol given: the lists or folders that came with the data. Test frames pick "
     "nothing.",
 }
-LEAKED = "A leaked frame is reported on, yet shares a group or a duplicate with training frames."
+LEAKED = (
+    "A leaked frame is reported on, yet shares a group or a duplicate with frames that trained "
+    "the model or, for a test frame, picked its checkpoint."
+)
 
 
 def splits_table(findings: Findings) -> Table:

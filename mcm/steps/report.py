@@ -29,9 +29,9 @@ class Contents(Record):
 def run(design: StudyDesign, outputs: Outputs, out: Path) -> None:
     by_protocol = findings_by_protocol(design, outputs)
     parts = [build_part(findings, alone=len(by_protocol) == 1) for findings in by_protocol]
-    items = [item for part in parts for item in part.items]
+    items = [i for part in parts for i in part.items if isinstance(i, Table) or i.content]
     tables = [item for item in items if isinstance(item, Table)]
-    pictures = [item for item in items if isinstance(item, Picture) and item.content]
+    pictures = [item for item in items if isinstance(item, Picture)]
     files = {
         "report.html": html_page(design, parts).encode(),
         "tables.tex": latex_document(tables).encode(),
@@ -47,5 +47,5 @@ def run(design: StudyDesign, outputs: Outputs, out: Path) -> None:
             (partial / name).parent.mkdir(exist_ok=True)
             (partial / name).write_bytes(content)
         write_exports(by_protocol, partial)
-        titles = {item.name: item.title for item in (*tables, *pictures)}
+        titles = {item.name: item.title for item in items}
         Contents(study=design.name, titles=titles).save(partial / "contents.json")

@@ -5,8 +5,6 @@ from types import SimpleNamespace
 import pytest
 import timm
 from safetensors.torch import save_file
-from tests.reporting.support import AWKWARD, NOTE, write_report
-from tests.support.study import CPU, tiny_cell
 
 from mcm.data.config import DatasetVersion, PrepareConfig, SplitSettings
 from mcm.data.dataset import Dataset
@@ -18,6 +16,8 @@ from mcm.steps import evaluate, prepare, train
 from mcm.study.analysis import Analysis, Comparison
 from mcm.study.design import StudyDesign
 from mcm.study.outputs import Outputs
+from tests.reporting.support import AWKWARD, NOTE, write_report
+from tests.support.study import CPU, tiny_cell
 
 BACKBONE = "test_resnet.r160_in1k"
 

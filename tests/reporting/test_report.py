@@ -7,15 +7,23 @@ import subprocess
 from html.parser import HTMLParser
 
 import pytest
-from tests.reporting.support import AWKWARD, NOTE, read_csv, write_report
+from safetensors.torch import load_file
 
+from mcm.data.prepared import INDEX_FILE, Prepared, PreparedIndex
 from mcm.errors import UserError
 from mcm.metrics.evaluation import Evaluation
+from mcm.models.description import WEIGHTS_FILE
+from mcm.records import StepConfig
+from mcm.reporting.ccm_figure import activations
+from mcm.reporting.findings import findings_by_protocol
+from mcm.reporting.mosaic import cases
 from mcm.spreadsheet import from_cell
 from mcm.stats.records import SIGNIFICANCE_FILE, Significance
-from mcm.steps import report
+from mcm.steps import evaluate, report
 from mcm.study.analysis import Analysis
 from mcm.study.outputs import Outputs
+from tests.reporting.support import AWKWARD, NOTE, read_csv, write_report
+from tests.support.study import CPU
 
 PROTOCOLS = ("paper", "given", "grouped")
 
@@ -78,7 +86,8 @@ def test_every_table_of_scores_states_its_protocol_n_leaks_and_departures(study)
     for file in (study.report / "tables").glob("*_paper.csv"):
         for row in read_csv(file):
             assert NOTE in row["Notes"]
-            if not file.name.startswith(("table3_", "table7_")):  # these rest on no data
+            # The architecture and its components rest on no data, nor does "not measured".
+            if not file.name.startswith(("table3_", "table7_")) and "Result" not in row:
                 assert [fact for fact in stated if fact not in row["Facts"]] == []
 
 
@@ -228,6 +237,53 @@ def test_a_study_of_one_cell_says_what_was_not_measured(study, copied):
 
 def test_a_missing_input_is_named_and_the_last_report_is_kept(study, copied):
     (copied.train("random-mcm-0") / "history.csv").unlink()
-    with pytest.raises(UserError, match="random-mcm-0.history.csv"):
+    with pytest.raises(UserError, match=r"random-mcm-0.history\.csv"):
         report.run(study.design, copied, copied.study_step("report"))
     assert contents(copied.study_step("report")) == contents(study.report)
+
+
+def test_outside_maps_join_as_one_more_method(study, copied):
+    masks = copied.root / "raw/phantoms/masks"
+    analysis = Analysis(outside={"oracle": str(masks)})
+    cells = tuple(cell for cell in study.design.cells if cell.split.startswith("fold"))
+    design = study.design.model_copy(update={"cells": cells, "analysis": analysis})
+    folder = write_report(design, copied)
+    row = by_method(read_csv(folder / "tables/table4_comparison.csv"))["oracle (outside maps)"]
+    assert row["Dice mean"] == "1.0"
+    assert "trained on is unknown" in row["Notes"]
+    assert read_csv(folder / "scores.csv")[-1]["epochs"] == ""
+    (findings,) = findings_by_protocol(design, copied)
+    shown = cases(findings, findings.benchmarks[0], "oracle").values()
+    assert {case.cell.split for case in shown} == {"fold0", "fold1"}
+    assert all((case.predicted() == case.truth()).mean() > 0.99 for case in shown)
+
+
+def test_figure_5_shows_the_last_ccm_within_the_bound_of_eq_21(study):
+    findings = findings_by_protocol(study.design, study.outputs)[0]
+    chosen = list(cases(findings, findings.benchmarks[0], "mcm").values())[:2]
+    before, after = activations(findings, chosen)
+    gamma = load_file(study.outputs.model("random-mcm-0") / WEIGHTS_FILE)[
+        "network.nodes.x0_4.ccm.gamma"
+    ]
+    gate = (after / before - 1) / gamma.item()
+    assert gate.shape == (2, 32, 32)
+    assert 0 < gate.min() < gate.max() < 1
+
+
+def test_a_test_set_without_polyps_has_false_alarms_and_no_dice(study, copied):
+    file = copied.prepare("fold1") / INDEX_FILE
+    index, data = PreparedIndex.load(file), Prepared(file.parent)
+    frames = tuple(
+        frame.model_copy(update={"role": "val"}) if frame.role == "test" and mask.any() else frame
+        for frame, mask in zip(index.split.frames, data.masks(32), strict=True)
+    )
+    index.model_copy(update={"split": index.split.model_copy(update={"frames": frames})}).save(file)
+    cells = tuple(cell for cell in study.design.cells if (cell.split, cell.seed) == ("fold1", 0))
+    for cell in cells:
+        model, out = copied.model(cell.name), copied.evaluate(cell.name)
+        evaluate.run(StepConfig(), file.parent, model, out, runtime=CPU)
+    folder = write_report(study.design.model_copy(update={"cells": cells}), copied)
+    scores = read_csv(folder / "scores.csv")[0]
+    assert (scores["dice"], scores["polyp_free"]) == ("", scores["n"])
+    assert 0 <= float(scores["false_alarm_rate"]) <= 1
+    assert "Not measured: no frame holds a polyp" in page(folder)
