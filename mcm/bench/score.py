@@ -18,6 +18,7 @@ from mcm.metrics.frame import score_frame
 from mcm.metrics.regions import Mask
 
 NETWORK_SIZE = 96
+TYPICAL_SIZE = (622, 530)  # of a Kvasir-SEG frame, to which phantoms are enlarged
 
 
 def measure(data: Path | None = None, frames: int = 100, rounds: int = 3) -> dict[str, Any]:
@@ -67,7 +68,8 @@ def _masks(data: Path | None, frames: int) -> list[Mask]:
     if data is None:
         with tempfile.TemporaryDirectory() as temporary:
             write_phantoms(Path(temporary, "phantoms"), frames, 0)
-            return _masks(Path(temporary, "phantoms"), frames)
+            small = _masks(Path(temporary, "phantoms"), frames)
+        return [cv2.resize(mask.astype(np.float32), TYPICAL_SIZE) > 0.5 for mask in small]
     with open_source(Source(data)) as (pairs, _):
         chosen = pairs[:: max(len(pairs) // frames, 1)][:frames]
         masks = [mask for pair in chosen if (mask := read_mask(pair.mask)).any()]

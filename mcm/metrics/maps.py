@@ -44,7 +44,7 @@ class MapReader:
         if levels.shape == shape and scale == 255:
             return levels.astype(np.uint8)
         probabilities = levels.astype(np.float32) / np.float32(scale)
-        return np.asarray(cv2.resize(probabilities, shape[::-1], interpolation=cv2.INTER_LINEAR))
+        return np.asarray(cv2.resize(probabilities, shape[::-1]), np.float32)
 
 
 def _scale_of(levels: np.ndarray) -> int:

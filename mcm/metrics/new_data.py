@@ -38,12 +38,11 @@ def score_model(predictor: Predictor, data: NewData) -> Iterator[FrameRow]:
 
 
 def _as_the_model_knows_them(predictor: Predictor, data: NewData) -> dict[int, SplitFrame]:
-    seen: dict[str, Role] = {}
-    for model in predictor.descriptions:
-        seen = dict.fromkeys(model.selected_on, "val") | seen
-        seen |= dict.fromkeys(model.trained_on, "train")
+    models = predictor.descriptions
+    seen: dict[str, Role] = {digest: "val" for model in models for digest in model.selected_on}
+    seen.update((digest, "train") for model in models for digest in model.trained_on)
     links, frames = Links({data.name: data.dataset}), {}
-    for group in links.groups(range(len(links.frames))):
+    for group in links.groups(list(range(len(links.frames)))):
         roles = {row: seen.get(links.frames[row].image_digest, "test") for row in group}
         name, touched = links.group_name(group), set(roles.values()) != {"test"}
         for row, role in roles.items():

@@ -50,7 +50,7 @@ def find_maps(
     }
     if not any(folders.values()):
         return None
-    files = {}
+    files: dict[tuple[str, str], Path] = {}
     for name, folder in folders.items():
         found = files_of_frames(folder, [row.frame for row in frames[name]]) if folder else {}
         files |= {(name, frame): file for frame, file in found.items()}

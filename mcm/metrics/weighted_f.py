@@ -16,9 +16,11 @@ FAR = 100  # ... which from here on is 2, to within 1e-6
 # Where a pixel under the Gaussian can have its nearest polyp pixel: nearest first, then leftmost,
 # then topmost. That is how scipy's distance transform, and so the toolbox, settles ties.
 REACH = math.isqrt(2 * RADIUS**2)
-OFFSETS = sorted(
-    itertools.product(range(-REACH, REACH + 1), repeat=2),
-    key=lambda offset: (offset[0] ** 2 + offset[1] ** 2, offset[1], offset[0]),
+OFFSETS = np.array(
+    sorted(
+        itertools.product(range(-REACH, REACH + 1), repeat=2),
+        key=lambda offset: (offset[0] ** 2 + offset[1] ** 2, offset[1], offset[0]),
+    )
 )
 
 
@@ -43,7 +45,7 @@ def _smoothed_errors(errors: np.ndarray, polyp: Mask) -> np.ndarray:
     under_blur = cv2.dilate(polyp.view(np.uint8), np.ones((size, size), np.uint8)).view(np.bool_)
     padded, inside = np.pad(errors, REACH), np.pad(polyp, REACH).ravel()
     band = np.flatnonzero(np.pad(under_blur & ~polyp, REACH))
-    steps = np.array(OFFSETS) @ (padded.shape[1], 1)
+    steps = OFFSETS @ (padded.shape[1], 1)
     nearest = band + steps[inside[band[:, None] + steps].argmax(axis=1)]
     padded.put(band, padded.take(nearest))
     extended = padded[REACH:-REACH, REACH:-REACH]

@@ -33,7 +33,7 @@ class GroupedRatio:
 
     def __init__(self, terms: Floats, groups: Sequence[str]) -> None:
         _, membership = np.unique(groups, return_inverse=True)
-        tops, bottoms = (np.bincount(membership, column) for column in terms.T)
+        tops, bottoms = (np.bincount(membership, column).astype(float) for column in terms.T)
         self.tops, self.bottoms = tops[bottoms > 0], bottoms[bottoms > 0]
         self.groups = len(self.tops)
         self.value = float(self.tops.sum() / self.bottoms.sum())
