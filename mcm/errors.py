@@ -13,5 +13,5 @@ def nearest(word: str, known: Iterable[str]) -> str:
     names = sorted(known)
     if not names:
         return "There are none yet."
-    closest = difflib.get_close_matches(word, names, n=1, cutoff=0)[0]
+    closest = difflib.get_close_matches(word.lower(), names, n=1, cutoff=0)[0]
     return f"Did you mean '{closest}'? Known: {', '.join(names)}."

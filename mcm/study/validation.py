@@ -1,6 +1,7 @@
 """Validation of what users type, with errors that name the key and propose the fix."""
 
 import json
+from collections.abc import Iterator
 from typing import Any, TypeVar, get_args, get_origin
 
 from pydantic import BaseModel, ValidationError
@@ -24,16 +25,12 @@ def validate(model: type[Model], content: Any, origin: str) -> Model:
         raise UserError("\n".join(f"{origin}: {problem}" for problem in problems)) from error
 
 
-def _plain(value: Any, origin: str, budget: Any, depth: int) -> Any:
-    """Text keys throughout. A key with nothing after it counts as left out."""
+def _plain(value: Any, origin: str, budget: Iterator[int], depth: int) -> Any:
+    """The same content, with text keys throughout."""
     if next(budget, None) is None or depth > MAX_DEPTH:
         raise UserError(f"{origin} is past {MAX_VALUES:,} values or {MAX_DEPTH} levels. Trim it.")
     if isinstance(value, dict):
-        return {
-            str(key): _plain(item, origin, budget, depth + 1)
-            for key, item in value.items()
-            if item is not None
-        }
+        return {str(key): _plain(item, origin, budget, depth + 1) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [_plain(item, origin, budget, depth + 1) for item in value]
     return value
@@ -52,6 +49,8 @@ def _explain(model: type[BaseModel], details: ErrorDetails) -> str:
         return f"unknown key {key}. {nearest(str(location[-1]), _keys_at(model, location[:-1]))}"
     if details["type"] == "missing":
         return f"{key} is missing. Add it."
+    if details["input"] is None and location:
+        return f"{key} is empty. Give it a value, or remove it."
     if details["type"] == "string_pattern_mismatch":
         return f"{key} is {details['input']!r}. A name holds only letters, digits and _."
     message = details["msg"].replace("an object", "a mapping").replace("a valid array", "a list")
