@@ -95,12 +95,15 @@ def evaluate(
         _note("the model was trained on synthetic phantoms.")
     if facts["synthetic_data"]:
         _note("these frames are synthetic phantoms.")
+    if not cards["independent"].n:
+        _note("no frame is independent of those that the model has seen, so all scores flatter it.")
     if as_json:
         typer.echo(json.dumps(facts | {k: c.model_dump() for k, c in cards.items()}, indent=1))
         return
     typer.echo(
         f"Of {len(rows)} frames, the model trained on {roles['train']} and was selected on "
         f"{roles['val']}. {related} more share a video, a patient or a view with those.\n"
+        "Seen frames are known by their exact pixels, so resized or re-encoded copies are missed.\n"
     )
     # Each set holds the one before it, so two of one size are the same frames.
     names = {card.n: name for name, card in reversed(cards.items()) if card.n}

@@ -63,13 +63,13 @@ def test_renamed_frames_are_recognised_and_their_videos_set_apart(trained, model
     assert [found[name]["n"] for name in ("all", "unseen", "independent")] == [3, 2, 1]
     text = invoke(model, new, "--groups", "groups.csv").stdout
     assert "trained on 1 and was selected on 0. 1 more share" in text
-    assert text.splitlines()[2].split() == ["independent", "unseen", "all"]
+    assert text.splitlines()[3].split() == ["independent", "unseen", "all"]
 
 
 def test_new_data_has_one_column_and_a_table(model, tmp_path):
     write_phantoms(tmp_path / "new", 6, seed=99)
     result = invoke(model, tmp_path / "new", "--csv", tmp_path / "rows.csv")
-    assert result.stdout.splitlines()[2].split() == ["independent"]
+    assert result.stdout.splitlines()[3].split() == ["independent"]
     assert "synthetic" in result.stderr
     assert len((tmp_path / "rows.csv").read_text().splitlines()) == 7
 
