@@ -28,7 +28,7 @@ def is_outline(mask: NDArray[np.bool_]) -> bool:
     area, pixels = np.count_nonzero(mask), mask.view(np.uint8)
     if not area or cv2.countNonZero(cv2.erode(pixels, PATCH)) > area / 4:
         return False
-    return area < cv2.contourArea(cv2.convexHull(cv2.findNonZero(pixels))) / 2
+    return bool(area < cv2.contourArea(cv2.convexHull(cv2.findNonZero(pixels))) / 2)
 
 
 def looks_inverted(mask: NDArray[np.bool_]) -> bool:

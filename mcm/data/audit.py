@@ -149,6 +149,13 @@ def _note_contents(frames: list[Inspected], dataset: Dataset, findings: Findings
 
     empty = [frame for frame in frames if not frame.foreground_pixels]
     note("empty", empty, "frame(s) have an empty mask, and count as polyp-free.")
+    entries = zip(frames, dataset.manifest.frames, strict=True)
+    note(
+        "no_group",
+        [frame for frame, entry in entries if not (entry.groups or entry.public)],
+        "frame(s) have no video or patient. If some share one, pass --groups CSV: "
+        "finding near-duplicates does not keep a video together.",
+    )
     classes = frozenset().union(*(frame.classes for frame in frames))
     if len(classes) > 1:
         message = f"mask(s) use {len(classes)} classes between them, which are merged into one."

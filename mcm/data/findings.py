@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from mcm.data.words import readable
 from mcm.records import Settings
 
 
@@ -27,7 +28,7 @@ class Findings:
 
     def name(self, file: Path) -> str:
         shown = file.relative_to(self.root) if file.is_relative_to(self.root) else file
-        return shown.as_posix().encode(errors="replace").decode()
+        return readable(shown.as_posix())
 
     def problem(self, kind: str, file: Path, message: str) -> None:
         self.problems.append(Problem(kind=kind, file=self.name(file), message=message))

@@ -6,7 +6,7 @@ from mcm.data import words as vocabulary
 from mcm.data.matching import bare
 from mcm.data.pairing import Pair
 from mcm.data.tables import Given
-from mcm.data.words import role_in, words
+from mcm.data.words import readable, role_in, words
 
 
 def folder_roles(pairs: list[Pair], root: Path) -> dict[str, Given]:
@@ -37,6 +37,5 @@ def folder_groups(pairs: list[Pair], root: Path) -> dict[str, tuple[str, ...]]:
 
 def _folders(pair: Pair, root: Path) -> tuple[str, ...]:
     """From the root's own name down."""
-    if pair.image.is_relative_to(root):
-        return pair.image.parts[len(root.parts) - 1 : -1]
-    return pair.image.parts[-2:-1]
+    start = len(root.parts) - 1 if pair.image.is_relative_to(root) else -2
+    return tuple(map(readable, pair.image.parts[start:-1]))

@@ -30,6 +30,9 @@ class Manifest(Record):
     known_as: str | None = None
     frames: tuple[Frame, ...]
 
+    def files(self) -> set[str]:
+        return {name for frame in self.frames for name in (frame.image, frame.mask)}
+
     @classmethod
     def of(cls, folder: Path) -> Self:
         if not (folder / MANIFEST_FILE).is_file():

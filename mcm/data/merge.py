@@ -9,15 +9,18 @@ import numpy as np
 
 from mcm.data.audit import Audit
 from mcm.data.dataset import Dataset
+from mcm.data.listing import all_files
 from mcm.data.manifest import Frame, Manifest
 from mcm.data.public import known_as
 from mcm.data.words import plain
+from mcm.errors import UserError
 from mcm.files import atomic_folder
 
 
 @dataclass
 class Changes:
     copies: dict[str, Path] = field(default_factory=dict)  # stored path: the user's file
+    superseded: list[str] = field(default_factory=list)  # stored masks that give way to copies
     added: list[str] = field(default_factory=list)
     renamed: list[str] = field(default_factory=list)  # added under a new id, as theirs was taken
     new_masks: list[str] = field(default_factory=list)
@@ -45,6 +48,7 @@ def merge(stored: Dataset | None, audit: Audit) -> tuple[Dataset, Changes]:
             row = max(rows, key=lambda row: frames[row].id == frame.id)
             rows.remove(row)
             if frame.mask_digest != frames[row].mask_digest:
+                changes.superseded.append(frames[row].mask)
                 frames[row] = _with_mask_of(frame, frames[row])
                 changes.copies[frames[row].mask] = inspected.pair.mask
                 changes.new_masks.append(frames[row].id)
@@ -65,11 +69,18 @@ def merge(stored: Dataset | None, audit: Audit) -> tuple[Dataset, Changes]:
 
 def store(dataset: Dataset, changes: Changes, folder: Path) -> None:
     """Copy the files byte for byte. The folder changes all at once, or not at all."""
+    gone = {*changes.copies.values(), *(folder / name for name in changes.superseded)}
+    present = all_files(folder) if folder.exists() else []
+    kept = {file.relative_to(folder).as_posix(): file for file in present if file not in gone}
+    listed = {name: folder / name for name in dataset.manifest.files()}
+    if lost := [
+        file for name, file in listed.items() if not (name in changes.copies or file.exists())
+    ]:
+        raise UserError(f"{lost[0]} is missing. Restore it with `dvc checkout`.")
     with atomic_folder(folder) as partial:
-        for frame in dataset.manifest.frames:
-            for name in (frame.image, frame.mask):
-                (partial / name).parent.mkdir(parents=True, exist_ok=True)
-                shutil.copyfile(changes.copies.get(name, folder / name), partial / name)
+        for name, source in (kept | listed | changes.copies).items():
+            (partial / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(source, partial / name)
         dataset.save(partial)
 
 

@@ -13,7 +13,7 @@ from mcm.data.listing import image_files
 from mcm.data.masks import foreground, visible
 from mcm.data.matching import SIDE_WORDS, Candidate, Matches, bare, match
 from mcm.data.parallel import in_threads
-from mcm.data.words import plain, words
+from mcm.data.words import plain, readable, words
 from mcm.errors import UserError
 
 Kind = Literal["image", "mask", "outline"]
@@ -158,7 +158,7 @@ def _identified(pairs: list[tuple[Candidate, Path]]) -> list[Pair]:
         lambda one: [*one.folder, one.file.name],
     )
     for scheme in schemes:
-        ids = ["/".join(scheme(image)) for image in images]
+        ids = [readable("/".join(scheme(image))) for image in images]
         if len(set(map(plain, ids))) == len(ids):
             break
     named = [Pair(id, image.file, mask) for id, (image, mask) in zip(ids, pairs, strict=True)]

@@ -64,7 +64,7 @@ def _scene(rng: np.random.Generator) -> Scene:
     lumen = np.hypot(x - rng.uniform(0.2, 0.8), y - rng.uniform(0.2, 0.8))
     folds = np.sin(rng.uniform(25, 45) * lumen + 1.2 * _clouds(4, rng))
     light = (1 - 0.7 * np.exp(-((lumen / 0.13) ** 2))) * (0.85 + 0.09 * folds)
-    light += 0.04 * _clouds(14, rng)
+    light = light + 0.04 * _clouds(14, rng)
     wall = light[..., None] * (np.array([200, 112, 98]) + rng.uniform(-12, 12, 3))
     with_polyps, polyps = wall.copy(), np.zeros((SCENE, SCENE), np.float32)
     for _ in range(rng.choice([1, 2], p=[0.8, 0.2])):

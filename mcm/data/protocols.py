@@ -3,7 +3,6 @@
 import hashlib
 from collections import Counter
 from collections.abc import Mapping
-from itertools import compress
 from typing import TypeVar
 
 import numpy as np
@@ -116,7 +115,7 @@ def _join_old_groups(assignment: Assignment, rows: list[int]) -> None:
     waiting = assignment.undecided(rows)
     while reached := [row for row in waiting if on_side[links.neighbours(row)].any()]:
         for row in reached:
-            touched = list(compress(sides, on_side[links.neighbours(row)].any(axis=0)))
+            touched = [sides[n] for n in np.flatnonzero(on_side[links.neighbours(row)].any(axis=0))]
             if len(touched) > 1:
                 assignment.exclude(row, f"bridges {' and '.join(touched)}")
             else:

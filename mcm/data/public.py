@@ -51,8 +51,7 @@ class Origin(NamedTuple):
 
 
 def recognise(frames: Sequence[Inspected]) -> list[Origin]:
-    text = files("mcm.data").joinpath("public_masks.csv").read_text(encoding="utf-8")
-    _, *known = csv.reader(text.splitlines())
+    known = _known_masks()
     tree = KDTree(np.array([row[2:] for row in known], int))
     distances, rows = tree.query([frame.shape_numbers for frame in frames], p=np.inf)
     origins = [
@@ -77,6 +76,11 @@ def known_as(origins: Iterable[str | None]) -> str | None:
         if counts[name] >= 0.95 * max(dataset.frames, counts.total()):
             return name
     return None
+
+
+def _known_masks() -> list[list[str]]:
+    text = files("mcm.data").joinpath("public_masks.csv").read_text(encoding="utf-8")
+    return list(csv.reader(text.splitlines()))[1:]
 
 
 def _origin(dataset: str, frame: str) -> Origin:

@@ -5,7 +5,7 @@ import io
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
 from charset_normalizer import from_bytes
 
@@ -21,6 +21,12 @@ GROUP_WORDS = frozenset().union(*vocabulary.GROUPS)
 HEADINGS = vocabulary.IMAGE | vocabulary.MASK | GROUP_WORDS | {"id", "file", "filename", "name"}
 
 
+class _Column(NamedTuple):
+    rows: dict[int, list[str]]  # the whole table, as one delimiter splits it
+    number: int
+    known: list[str]  # its cells that name a file
+
+
 @dataclass(frozen=True)
 class Table:
     file: Path
@@ -32,11 +38,18 @@ class Table:
     def read(cls, file: Path, find: Callable[[str], Sequence[object]]) -> Self:
         """The key column is the one in which `find` knows the most names."""
         text = _text(file)
-        delimiter = max(",;\t|", key=lambda mark: _known_names(_rows(file, text, mark), find)[0])
-        rows = _rows(file, text, delimiter)
-        known, key = _known_names(rows, find)
-        if not known:
+        readings = [_rows(file, text, mark) for mark in ",;\t|" if mark == "," or mark in text]
+        columns = [
+            _Column(rows, key, known)
+            for rows in readings
+            for key, cells in enumerate(zip(*rows.values(), strict=True))
+            if (known := [cell for cell in set(cells) if find(cell)])
+        ]
+        if not columns:
             raise UserError(f"{file} names none of these frames. Give it a column of file names.")
+        # An unsplit line can end in a known name too, so of equal readings the widest is right.
+        rows = max(columns, key=lambda one: (len(one.known), len(one.rows[min(one.rows)]))).rows
+        key = max((one for one in columns if one.rows is rows), key=_key_likeness).number
         first = next(line for line, row in rows.items() if find(row[key]))
         above = [line for line, row in rows.items() if line < first and _could_head(row[key])]
         heading = max(above, key=lambda line: (*_header_likeness(rows[line]), line), default=0)
@@ -87,20 +100,13 @@ def _rows(file: Path, text: str, delimiter: str) -> dict[int, list[str]]:
     }
 
 
-def _known_names(
-    rows: dict[int, list[str]], find: Callable[[str], Sequence[object]]
-) -> tuple[float, int]:
-    """The best column's score, and its number."""
-    scores = [(0.0, 0)]
-    for column, cells in enumerate(zip(*rows.values(), strict=True)):
-        known = [cell for cell in set(cells) if find(cell)]
-        # Row numbers and video numbers can pass for frames, so a heading counts too.
-        heading = next((cell for cell in cells if HEADINGS.intersection(words(cell))), "")
-        titled = bool(heading) and not GROUP_WORDS.intersection(words(heading))
-        has_extensions = any(is_image(Path(cell)) for cell in known)
-        scores.append((len(known) * (1 + titled + has_extensions), -column))
-    score, column = max(scores)
-    return score, -column
+def _key_likeness(column: _Column) -> int:
+    """Row numbers and video numbers can pass for frames, so a heading counts too."""
+    cells = (set(words(row[column.number])) for row in column.rows.values())
+    heading = next((cell for cell in cells if cell & HEADINGS), None)
+    titled = heading is not None and not heading & GROUP_WORDS
+    has_extensions = any(is_image(Path(cell)) for cell in column.known)
+    return len(column.known) * (1 + titled + has_extensions)
 
 
 def _could_head(cell: str) -> bool:

@@ -9,7 +9,7 @@ from mcm.data import words as vocabulary
 from mcm.data.lookup import Lookup, Value, unpadded
 from mcm.data.manifest import GivenRole
 from mcm.data.pairing import Pair
-from mcm.data.table import Table
+from mcm.data.table import GROUP_WORDS, Table
 from mcm.data.words import plain, role_in, words
 from mcm.errors import UserError
 
@@ -31,8 +31,7 @@ def read_groups(file: Path, frames: Sequence[Pair]) -> dict[str, tuple[str, ...]
     find = _frame_lookup(frames)
     table = Table.read(file, find)
     column = _group_column(table)
-    kind = plain(table.header[column]) or "group"
-    kind = next((word for word in words(kind) if any(word in g for g in vocabulary.GROUPS)), kind)
+    kind = next((word for word in words(table.header[column]) if word in GROUP_WORDS), "group")
     groups: dict[str, dict[str, None]] = {frame.id: {} for frame in frames}
     for line, frame in _resolved(table, table.key, find, allow_unknown=True):
         if group := " ".join(plain(table.rows[line][column]).split()):
@@ -98,11 +97,11 @@ def _resolved(
             resolved.append((line, found[0]))
         elif found:
             faults.append(
-                f", line {line}: '{row[column]}' could be {found[0]} or {found[1]}. Add its folder."
+                f", line {line}: {row[column]!r} could be {found[0]} or {found[1]}. Add its folder."
             )
         elif not allow_unknown:
             faults.append(
-                f", line {line}: '{row[column]}' is not among the files. Correct or remove the row."
+                f", line {line}: {row[column]!r} is not among the files. Correct or remove the row."
             )
     table.refuse(faults)
     return resolved
@@ -132,7 +131,7 @@ def _roles(table: Table, find: Lookup[str]) -> Iterator[tuple[int, str, Given]]:
     for line, frame in frames:
         row = table.rows[line]
         if (role := role_in(row[column])) is None:
-            faults.append(f", line {line}: '{row[column]}' is not train, val or test.")
+            faults.append(f", line {line}: {row[column]!r} is not train, val or test.")
         else:
             sets = tuple(row[n] for n in set_columns if row[n] and role == "test")
             yield line, frame, Given(role, sets)

@@ -29,9 +29,14 @@ ROLES: dict[str, GivenRole] = {
 }
 
 
+def readable(name: str) -> str:
+    """A file's name as text that JSON can hold, whatever bytes it is made of."""
+    return name.encode(errors="surrogateescape").decode(errors="replace")
+
+
 def plain(text: str) -> str:
     """The same whatever its letter case, and however a file system composed its accents."""
-    return unicodedata.normalize("NFC", text).casefold().strip()
+    return unicodedata.normalize("NFKC", readable(text)).casefold().strip()
 
 
 @lru_cache(maxsize=4096)

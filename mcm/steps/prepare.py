@@ -1,10 +1,13 @@
 """Decode a split's frames once, into the cache that later steps map from disk."""
 
+import os
+import sys
 from functools import partial
 from pathlib import Path
 
 from mcm.data.config import PrepareConfig
 from mcm.data.images import pixel_digest, read_image
+from mcm.data.listing import is_litter
 from mcm.data.manifest import Frame, Manifest
 from mcm.data.masks import read_mask, size_fault
 from mcm.data.parallel import in_threads
@@ -34,17 +37,29 @@ def run(config: PrepareConfig, raw: Path, split_file: Path, out: Path) -> None:
 
 def _stored_frames(split: Split, raw: Path) -> dict[tuple[str, str], Frame]:
     listed = {(frame.dataset, frame.frame) for frame in split.frames}
-    stored = {
-        (dataset, frame.id): frame
-        for dataset in sorted({dataset for dataset, _ in listed})
-        for frame in Manifest.of(raw / dataset).frames
-    }
+    stored: dict[tuple[str, str], Frame] = {}
+    for dataset in sorted({dataset for dataset, _ in listed}):
+        manifest = Manifest.of(raw / dataset)
+        stored |= {(dataset, frame.id): frame for frame in manifest.frames}
+        _warn_of_unlisted_images(manifest, raw / dataset)
     if differing := listed ^ stored.keys():
         raise UserError(
             f"Split '{split.name}' and its data differ in {len(differing)} frame(s), such as "
             f"{'/'.join(min(differing))}. Run `dvc checkout`, or `mcm use` to extend the split."
         )
     return stored
+
+
+def _warn_of_unlisted_images(manifest: Manifest, folder: Path) -> None:
+    present = sum(
+        not is_litter(name) for _, _, names in os.walk(folder / "images") for name in names
+    )
+    if present > len(manifest.frames):
+        print(
+            f"warning: {present - len(manifest.frames)} image(s) were put in {folder} by hand, and "
+            f"are not used. Add them with: mcm data add {folder.name} {folder}",
+            file=sys.stderr,
+        )
 
 
 def _prepare_frame(

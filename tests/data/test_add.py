@@ -102,6 +102,15 @@ def test_adding_again_takes_corrected_masks_and_keeps_edits_by_hand(workspace, s
     assert all((read_mask(workspace.raw / f"a/masks/{n}.png") == disc(9)).all() for n in (0, 1))
 
 
+def test_files_put_in_by_hand_are_kept_and_can_be_added(workspace, source, mcm_data):
+    mcm_data("add", "a", source)
+    write_pairs(workspace.raw / "a", ["new"], image="images/{}.PNG", first_seed=50)
+    mcm_data("add", "a", source)
+    assert "1 frame(s) added" in mcm_data("add", "a", workspace.raw / "a").stdout
+    assert "new" in roles(workspace)
+    assert len(contents(workspace.raw / "a/images")) == 21
+
+
 def test_polarity_is_recorded_and_the_files_are_not_changed(workspace, tmp_path, mcm_data):
     write_pairs(tmp_path / "set", "a")
     file = save(tmp_path / "set/masks/a.png", ~disc())

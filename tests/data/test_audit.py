@@ -37,6 +37,7 @@ def test_check_reports_counts_and_changes_nothing(tmp_path, mcm_data):
     assert report["foreground_pixels"] == sum(disc(seed).sum() for seed in (0, 1, 3, 4))
     assert {note["kind"]: note["files"] for note in report["notes"]} == {
         "empty": ["images/c.jpg"],
+        "no_group": [f"images/{name}" for name in ("a.png", "b.png", "c.jpg", "d.png", "e.png")],
         "duplicates": ["images/a.png", "images/b.png"],
         "disagreeing_duplicates": ["images/a.png", "images/b.png"],
         "near_duplicates": ["images/c.jpg", "images/d.png"],

@@ -137,7 +137,7 @@ def test_a_csv_pairs_files_with_unrelated_names(tmp_path):
     expected = {"a/x.png": "b/one.png", "a/y.png": "b/two.png"}
     for seed, (image, mask) in enumerate(expected.items()):
         write_pairs(tmp_path, [""], image, mask, seed)
-    (tmp_path / "pairs.csv").write_text("Mask;Image\nb\\one.png;a\\x.png\ntwo.png;y.png\n")
+    (tmp_path / "pairs.csv").write_text("Mask;Image\nb\\one.png;a\\x.png\ntwo.png;a/y.png\n")
     assert paired(audit_of(tmp_path, pairs=tmp_path / "pairs.csv"), tmp_path) == expected
 
 

@@ -66,6 +66,14 @@ def test_frames_that_the_split_lacks_are_not_dropped_silently(tmp_path):
         prepare_again(tmp_path)
 
 
+def test_images_put_in_by_hand_are_not_ignored_silently(tmp_path, capsys):
+    prepared_phantoms(tmp_path)
+    assert not capsys.readouterr().err
+    write_pairs(tmp_path / "raw/phantoms", ["new"])
+    prepare_again(tmp_path)
+    assert "1 image(s) were put in" in capsys.readouterr().err
+
+
 def test_the_demos_phantoms(tmp_path):
     prepared = Prepared(prepared_phantoms(tmp_path, frames=200))
     test = [frame for frame in prepared.index.split.frames if frame.role == "test"]

@@ -13,6 +13,7 @@ from mcm.data.config import SplitSettings
 from mcm.data.fetch import DOWNLOADS, content_digest
 from mcm.data.images import read_image
 from mcm.data.masks import read_mask
+from mcm.data.public import _known_masks
 from mcm.data.splitter import make_split
 from tests.data.files import audit_of, notes, save
 
@@ -87,6 +88,19 @@ def test_paper_leaks_every_frame_and_grouped_splits_by_video(folder, val):
     videos, frames = true_videos(folder), split_of(folder).frames
     seen = {(videos[frame.frame], frame.group, frame.role) for frame in frames}
     assert len(seen) == len(set(videos.values())) == len({frame.group for frame in frames})
+
+
+def test_near_duplicates_leave_kvasir_splittable():
+    split = split_of("Kvasir-SEG")
+    assert len({frame.group for frame in split.frames}) == 995
+    assert (split.count("train"), split.count("val"), split.count("test")) == (700, 150, 150)
+
+
+@pytest.mark.parametrize("folder", PRANET_LISTS)
+def test_the_shipped_shape_numbers_are_those_of_the_real_masks(folder):
+    rows = _known_masks()
+    shipped = [tuple(map(int, row[2:])) for row in rows if row[0] == audit(folder).report.known_as]
+    assert sorted(shipped) == sorted(frame.shape_numbers for frame in audit(folder).frames)
 
 
 @pytest.mark.parametrize("folder", ["CVC-ClinicDB", "CVC-ColonDB"])
