@@ -86,7 +86,9 @@ def learning_curves(findings: Findings) -> Picture:
         for cell in family.cells:
             _draw_history(loss, findings, cell, {"train_loss": colours[cell.variant]})
             _draw_history(dice, findings, cell, {"val_dice": colours[cell.variant]})
-        loss.set(title=f"{family.title}: training loss", ylim=(0, None))
+        loss.set_title(f"{family.title}: training loss")
+        if loss.dataLim.ymax > 10:  # one wild start would flatten every other line
+            loss.set_yscale("symlog", linthresh=1)
         unmeasured = "" if dice.lines else ", not measured"
         dice.set(title=f"{family.title}: validation Dice{unmeasured}", ylim=(0, 1))
     _finish(figure, {cell.variant: colours[cell.variant] for f in shown for cell in f.cells})

@@ -40,7 +40,7 @@ class Column:
         if isinstance(value, tuple):
             return f"[{self.show(value[0])}, {self.show(value[1])}]"
         if self.kind == "p_value" and value < 0.001:
-            return f"{value:.1e}"
+            return f"{value:.2e}"
         return format(value, self.format)
 
 

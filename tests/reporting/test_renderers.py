@@ -34,7 +34,7 @@ def table_of(*names):
 def test_values_are_shown_by_their_column():
     rows = [["a", 0.5, (-0.1, 0.25), 5.32e-8, None], ["b", 0.7, NOT_MEASURED, NOT_MEASURED, 0.483]]
     first, second = table_of().shown(Block(rows))
-    assert [entry.text for entry in first] == ["a", "0.500", "[-0.10, +0.25]", "5.3e-08", "–"]
+    assert [entry.text for entry in first] == ["a", "0.500", "[-0.10, +0.25]", "5.32e-08", "–"]
     assert [(entry.text, entry.span) for entry in second[2:]] == [(NOT_MEASURED, 2), ("0.4830", 1)]
     assert (first[1].highest, second[1].highest) == (False, True)
 
@@ -49,7 +49,7 @@ def test_any_name_stays_one_cell_of_plain_text_in_markdown(name):
     tokens = MarkdownIt("gfm-like", {"linkify": False}).parse(markdown_table(table_of(name)))
     cells = [tokens[at + 1].children for at, token in enumerate(tokens) if token.type == "td_open"]
     assert [(part.type, part.content) for part in cells[0]] == [("text", " ".join(name.split()))]
-    assert cells[3][0].content == "5.3e-08"
+    assert cells[3][0].content == "5.32e-08"
 
 
 @given(MARKUP | st.text("a\r\t=", min_size=1))
