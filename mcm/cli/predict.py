@@ -46,10 +46,12 @@ def predict(
     from rich.console import Console
     from rich.progress import MofNCompleteColumn, Progress
 
+    from mcm.allocator import keep_freed_memory
     from mcm.inference.predict_files import Options, predict_files
     from mcm.runtime import Runtime
     from mcm.workspace.model_refs import load_predictor
 
+    keep_freed_memory()
     runtime = Runtime()
     runtime = replace(runtime, device=device or runtime.device, workers=workers or runtime.workers)
     predictor = load_predictor([model, *(ensemble or [])], runtime)

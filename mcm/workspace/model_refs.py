@@ -27,7 +27,11 @@ def resolve_model(ref: ModelRef) -> Path:
         return download_model(text, workspace.root if workspace else None)
     path = Path(text).expanduser()
     if path.is_file():
-        return path.parent if path.name in (DESCRIPTION_FILE, WEIGHTS_FILE) else path
+        if path.name in (DESCRIPTION_FILE, WEIGHTS_FILE):
+            return path.parent
+        if path.suffix.lower() != ".onnx":
+            raise UserError(f"{path} is not a model. Give a model's folder or an .onnx file.")
+        return path
     if path.is_dir():
         # The model itself, a train stage's output, or an MLflow model that was downloaded.
         for folder in (path, path / "model", path / "artifacts" / "model"):

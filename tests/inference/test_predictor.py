@@ -130,6 +130,8 @@ def test_a_model_is_found_by_its_folder_its_train_output_or_its_cell(model, tmp_
         mcm.load("kvasir-mcm-1")
     with pytest.raises(UserError, match=r"holds no model\.json"):
         mcm.load(tmp_path)
+    with pytest.raises(UserError, match=r"params\.yaml is not a model"):
+        mcm.load(tmp_path / "params.yaml")
 
 
 def test_a_truncated_or_newer_model_is_refused_by_name(model, tmp_path):
