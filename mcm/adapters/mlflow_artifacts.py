@@ -48,6 +48,6 @@ class Artifacts:
             return kind.load(self.get(name, Path(folder)))
 
 
-def is_lost(uri: str) -> bool:
+def is_lost(uri: str | None) -> bool:
     """Only a folder on this machine is cheap enough to look for on every run."""
-    return uri.startswith("file:") and not Path(local_file_uri_to_path(uri)).exists()
+    return not uri or (uri.startswith("file:") and not Path(local_file_uri_to_path(uri)).exists())

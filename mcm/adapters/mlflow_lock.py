@@ -52,7 +52,7 @@ def _server_lock(client: MlflowClient) -> Iterator[None]:
 
 def _acquire(client: MlflowClient, holder: str) -> list[str]:
     """Wait for the lock. Returns what is left of dead holders' locks, to delete afterwards."""
-    broken = []
+    broken: list[str] = []
     seen, since = None, time.monotonic()
     while True:
         with tolerating("RESOURCE_ALREADY_EXISTS"):

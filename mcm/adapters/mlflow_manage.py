@@ -36,7 +36,16 @@ def list_versions(root: Path | None, name: str | None) -> dict[str, list[dict[st
 def _row(model: RegisteredModel, version: ModelVersion) -> dict[str, Any]:
     tags, number = version.tags, int(version.version)
     kinds = {"val_dice": float, "test_dice": float, "seed": int, "leaked": int, "parameters": int}
-    texts = ("variant", "study", "protocol", "status", "reason", "commit", MODEL_ID)
+    texts = (
+        "variant",
+        "study",
+        "protocol",
+        "validation_set",
+        "status",
+        "reason",
+        "commit",
+        MODEL_ID,
+    )
     return {
         "version": number,
         "aliases": sorted(alias for alias, held in model.aliases.items() if int(held) == number),

@@ -106,13 +106,14 @@ def _download(client: MlflowClient, version: ModelVersion, folder: Path) -> None
     from mcm.adapters.mlflow_artifacts import Artifacts, is_lost
     from mcm.adapters.mlflow_pyfunc import STORED_MODEL
 
-    if is_lost(version.source):
+    source = client.get_model_version_download_uri(version.name, version.version)
+    if is_lost(source):
         raise UserError(
-            f"The files of {version.name}/{version.version} are gone from {version.source}. "
+            f"The files of {version.name}/{version.version} are gone from {source}. "
             "Run `dvc repro` to put them back."
         )
     with atomic_folder(folder) as partial, TemporaryDirectory(dir=partial) as scratch:
-        for file in Artifacts(client, version.source).get(STORED_MODEL, Path(scratch)).iterdir():
+        for file in Artifacts(client, source).get(STORED_MODEL, Path(scratch)).iterdir():
             file.rename(partial / file.name)
 
 

@@ -20,10 +20,10 @@ from mcm.adapters.mlflow_store import tolerating
 from mcm.errors import UserError
 from mcm.files import atomic_folder
 from mcm.registry.archive import Archive
-from mcm.registry.card import body_of, card, overview
+from mcm.registry.card import Version, body_of, card, overview
 from mcm.registry.evidence import EVIDENCE_FILE, Evidence
 from mcm.registry.ledger import Action, Decision, Ledger
-from mcm.registry.profile import PROFILE_FILE, Profile
+from mcm.registry.profile import MODEL, PROFILE_FILE, Profile
 
 if TYPE_CHECKING:
     from mcm.registry.gate import Verdict
@@ -37,7 +37,7 @@ def cell_name(version: ModelVersion) -> str:
 
 
 def run_artifacts(client: MlflowClient, version: ModelVersion) -> Artifacts:
-    return Artifacts(client, version.source.removesuffix("/model"))
+    return Artifacts(client, str(version.source).removesuffix(f"/{MODEL}"))
 
 
 def judge_versions(client: MlflowClient, candidate: ModelVersion, rival: ModelVersion) -> Verdict:
@@ -54,11 +54,8 @@ class Promotions:
     def __init__(self, client: MlflowClient, split: str, archive: Archive | None) -> None:
         self.client, self.split, self.archive = client, split, archive
         self.model = self._registered_model()
-        self.versions: dict[str, ModelVersion] = {}  # by model id
         self._numbered = {str(each.version): each for each in versions_of(client, split)}
-        for version in self._numbered.values():
-            if MODEL_ID in version.tags:
-                self.versions.setdefault(model_id(version), version)
+        self.versions = self._by_model_id()
         self._on_server = self._server_ledger()
         self._local = archive.ledger(split) if archive else Ledger()
         # Where the two histories part, the one that others share stands.
@@ -89,7 +86,7 @@ class Promotions:
         version, champion = self.versions[model], self.champion
         if champion is None:
             lost = "The files of the champion before it were lost."
-            first = "It is the best on validation of the split's first study."
+            first = "It came first on validation, with no champion to beat."
             self._decide("promote", version, lost if self.ledger.decisions else first)
         elif not self.ledger.has_judged(model):
             verdict = judge_versions(self.client, version, champion)
@@ -159,6 +156,17 @@ class Promotions:
             )
         return self.client.create_registered_model(self.split, {OURS: self.split})
 
+    def _by_model_id(self) -> dict[str, ModelVersion]:
+        versions: dict[str, ModelVersion] = {}
+        for version in sorted(self._numbered.values(), key=lambda each: STAMP not in each.tags):
+            if MODEL_ID not in version.tags:
+                continue
+            first = versions.setdefault(model_id(version), version)
+            if first is not version and STAMP not in version.tags:
+                # The answer to a request was lost, and its retry made the version again.
+                self.client.delete_model_version(self.split, version.version)
+        return versions
+
     def _server_ledger(self) -> Ledger:
         tags = sorted(item for item in self.model.tags.items() if item[0].startswith(DECISION))
         try:
@@ -202,7 +210,7 @@ class Promotions:
                     self.client.set_model_version_tag(self.split, version.version, key, value)
             if description != version.description:
                 self.client.update_model_version(self.split, version.version, description)
-        facts = {model: (str(each.version), each.tags) for model, each in usable.items()}
+        facts = {model: Version(str(each.version), each.tags) for model, each in usable.items()}
         if (page := overview(self.split, self.ledger, facts)) != self.model.description:
             self.client.update_registered_model(self.split, page)
 

@@ -6,8 +6,8 @@ from mlflow.entities import Metric, Run
 
 from mcm.adapters.mlflow_artifacts import Artifacts
 from mcm.adapters.mlflow_promotions import Promotions
-from mcm.adapters.mlflow_runs import CELL_HASH, COMMIT, MODEL_ID, PARENT, STAMP, Runs, now
-from mcm.registry.card import card, card_body
+from mcm.adapters.mlflow_runs import CELL_HASH, COMMIT, MODEL_ID, NOTE, PARENT, STAMP, Runs, now
+from mcm.registry.card import card, card_body, run_note
 from mcm.registry.evidence import EVIDENCE_FILE
 from mcm.registry.identity import frames_allowed
 from mcm.registry.profile import MODEL, OVERLAYS, PROFILE_FILE, Profile
@@ -25,6 +25,7 @@ def publish(runs: Runs, promotions: Promotions, bundle: Path, linked: Run | None
     profile = profile.model_copy(update={"commit": run.data.tags.get(COMMIT, profile.commit)})
     source = _upload(Artifacts.of(runs.client, run), bundle, profile)
     tags = profile.tags() | {PARENT: runs.parent(profile.study).info.run_id}
+    tags[NOTE] = run.data.tags.get(NOTE) or run_note(profile)
     if profile.commit:
         tags[COMMIT] = profile.commit
     scores = [

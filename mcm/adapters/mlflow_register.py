@@ -43,7 +43,7 @@ class Registration:
         current = {trained.model_id: trained for trained in cells}
         for model in dict.fromkeys([*promotions.worth_restoring(), *current]):
             version = promotions.versions.get(model)
-            run = version and (active.get(version.run_id) or self._recover_run(version))
+            run = self._run_of(version, active) if version else None
             intact = version and run and not is_lost(version.source)
             stamp = version.tags.get(STAMP) if version and intact else None
             if model in current:
@@ -79,8 +79,6 @@ class Registration:
             self.runs.log(
                 parent, tags={stamp: results.stamp, NOTE: note, "study": self.design.name}
             )
-        if parent.info.status != "FINISHED":
-            client.set_terminated(parent.info.run_id)
 
     def _only_parent(self) -> Run:
         """Trainings that begin together can each make one."""
@@ -91,14 +89,17 @@ class Registration:
             self.runs.client.delete_run(extra.info.run_id)
         return parent
 
-    def _recover_run(self, version: ModelVersion) -> Run | None:
+    def _run_of(self, version: ModelVersion, active: dict[str, Run]) -> Run | None:
+        """Restored, if it was deleted. None once `mlflow gc` has removed it for good."""
+        run_id = str(version.run_id)
+        if run_id in active:
+            return active[run_id]
         with tolerating("RESOURCE_DOES_NOT_EXIST"):
-            run = self.runs.client.get_run(version.run_id)
+            run = self.runs.client.get_run(run_id)
             if run.info.lifecycle_stage == "deleted":
-                self.runs.client.restore_run(version.run_id)
-                self.runs.log(
-                    run, tags={PARENT: self.runs.parent(version.tags["study"]).info.run_id}
-                )
+                self.runs.client.restore_run(run_id)
+                parent = self.runs.parent(version.tags["study"])
+                self.runs.log(run, tags={PARENT: parent.info.run_id})
             return run
         return None
 

@@ -56,7 +56,8 @@ class Runs:
 
     def parent(self, study: str) -> Run:
         if not (found := self.tagged(STUDY_OF_PARENT, study)):
-            self.client.create_run(self.experiment_id, None, {STUDY_OF_PARENT: study}, study)
+            made = self.client.create_run(self.experiment_id, None, {STUDY_OF_PARENT: study}, study)
+            self.client.set_terminated(made.info.run_id)  # nothing runs in it
             found = self.tagged(STUDY_OF_PARENT, study)  # a training beside us may have made one
         return found[0]
 

@@ -26,6 +26,8 @@ def serve(store: Store, port: int | None, on_ready: Callable[[str], object]) -> 
     settings = {
         "MLFLOW_BACKEND_STORE_URI": store.uri,  # not a flag, where `ps` would show a password
         "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
+        "MLFLOW_ENABLE_AI_GATEWAY": "false",
+        "MLFLOW_MODEL_CATALOG_URI": "",  # or it fetches a list of language models from GitHub
     }
     with subprocess.Popen(command, env=os.environ | settings, stdout=subprocess.DEVNULL) as server:
         signal.signal(signal.SIGTERM, signal.default_int_handler)

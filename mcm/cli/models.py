@@ -49,9 +49,11 @@ def ui(
     from mcm.adapters.mlflow_ui import serve
 
     def show(address: str) -> None:
-        print(f"Models: {address}/#/models\nRuns:   {address}/#/experiments", flush=True)
+        view = "?workflowType=machine_learning"  # or MLflow shows its pages for language models
+        print(f"Models: {address}/#/models{view}")
+        print(f"Runs:   {address}/#/experiments{view}", flush=True)
         if browser:
-            webbrowser.open(f"{address}/#/models")
+            webbrowser.open(f"{address}/#/models{view}")
 
     store = Store.of(_root())
     if store.is_server:
@@ -75,7 +77,9 @@ def list_models(
         print("No model is registered yet. Run `dvc repro`.")
     else:
         for split, versions in listed.items():
-            _print_versions(split, versions)
+            # Scores on different frames, or under different protocols, never share a column.
+            for frames in dict.fromkeys(row["validation_set"] for row in versions):
+                _print_versions(split, [row for row in versions if row["validation_set"] == frames])
 
 
 def _print_versions(split: str, versions: list[dict[str, Any]]) -> None:
@@ -83,7 +87,10 @@ def _print_versions(split: str, versions: list[dict[str, Any]]) -> None:
     from rich.table import Table
 
     console = Console(markup=False, highlight=False, emoji=False)
-    facts = sorted({f"protocol {row['protocol']}" for row in versions})
+    facts = [
+        f"protocol {versions[0]['protocol']}",
+        f"validation set {versions[0]['validation_set']}",
+    ]
     facts += ["synthetic data"] * any(row["synthetic"] for row in versions)
     console.print(f"models:/{split} ({', '.join(facts)})", style="bold")
     headings = ("version", "status", "variant", "seed", "study", "val Dice", "test Dice", "leaked")

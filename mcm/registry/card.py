@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Mapping
+from typing import NamedTuple
 
 from mcm.registry.ledger import Ledger, Standing
 from mcm.registry.profile import Profile, ScoredSet
 
 MAX_LENGTH = 5000  # of a description in MLflow's database
 BODY_LENGTH = 3400  # leaves room for any standing
+LISTED = 5
 RULE = "\n\n---\n\n"
 DISCLAIMER = "**For research only. This is not a medical device.**"
 SYNTHETIC = (
@@ -19,6 +21,11 @@ PROTOCOLS = {
     "so the scores are optimistic",
     "given": "the split came with the data",
 }
+
+
+class Version(NamedTuple):
+    number: str
+    tags: Mapping[str, str]
 
 
 def literal(text: str) -> str:
@@ -57,16 +64,11 @@ def _body(profile: Profile, version: str, shown: int) -> str:
         f"in fp32 on {literal(profile.latency.hardware)}",
         f"**Study:** `{profile.study}`. **Commit:** {commit}",
     ]
-    table = [
-        "| Set | Frames | Groups | Leaked | Dice | IoU | Polyps missed |",
-        "|---|---|---|---|---|---|---|",
-        *map(_score_row, profile.sets[:shown]),
-    ]
     parts = [
         f"`{cell.variant}`, seed {cell.seed}, outlines polyps in colonoscopy frames. {DISCLAIMER}",
         SYNTHETIC if profile.synthetic else "",
         f"Note: {_cut(literal(profile.note), 400)}" if profile.note else "",
-        "\n".join(table),
+        "\n".join(map(_score_line, profile.sets[:shown])),
         "Brackets hold 95% intervals over groups, where there are groups enough. A leaked frame "
         "shares a group or a duplicate with training.",
         "\n".join(f"- {fact}" for fact in facts),
@@ -78,20 +80,21 @@ def _body(profile: Profile, version: str, shown: int) -> str:
     return "\n\n".join(filter(None, parts))
 
 
-def _score_row(each: ScoredSet) -> str:
+def _score_line(each: ScoredSet) -> str:
+    """A list item and not a table row, since MLflow draws tables with no space between cells."""
+
     def with_interval(metric: str) -> str:
         value, interval = getattr(each.scores, metric), each.intervals.get(metric)
         if value is None:
-            return "no polyps"
+            return "undefined"
         return f"{value:.3f}" + (f" [{interval[0]:.3f}, {interval[1]:.3f}]" if interval else "")
 
-    cells = [
-        _cut(literal(each.name), 120),
-        *map(str, (each.scores.n, each.groups, each.leaked)),
-        *map(with_interval, ("dice", "iou")),
-        f"{each.scores.polyps_missed:g} of {each.scores.polyps}",
-    ]
-    return f"| {' | '.join(cells)} |"
+    scores = each.scores
+    return (
+        f"- **{_cut(literal(each.name), 120)}:** Dice {with_interval('dice')}, "
+        f"IoU {with_interval('iou')}, {scores.polyps_missed:g} of {scores.polyps} polyps missed; "
+        f"{scores.n:,} frames in {each.groups:,} groups, {each.leaked:,} leaked"
+    )
 
 
 def _usage(uri: str) -> str:
@@ -110,41 +113,54 @@ def card(body: str, standing: Standing | None) -> str:
     return _cut(opening, MAX_LENGTH - BODY_LENGTH - len(RULE)) + RULE + body
 
 
+def run_note(profile: Profile) -> str:
+    legend = (
+        "In `overlays/`, cyan is the prediction and yellow the truth, from the worst frame to the "
+        "best. The curves `val_*` are at the network's size. `validation_*` and `test_*` are the "
+        "best epoch's, scored as the protocol says."
+    )
+    return f"{SYNTHETIC}\n\n{legend}" if profile.synthetic else legend
+
+
 def body_of(description: str) -> str:
     return description.split(RULE, 1)[-1]
 
 
-def overview(
-    split: str, ledger: Ledger, versions: Mapping[str, tuple[str, Mapping[str, str]]]
-) -> str:
-    """The registered model's page. `versions` has each model's number and tags."""
-    champion = ledger.champion(versions)
-    opening = "No champion yet."
-    synthetic = False
-    if champion:
-        number, tags = versions[champion]
-        synthetic = tags["synthetic"] == "true"
-        scores = [
-            f"{label} Dice {float(tags[key]):.3f}"
-            for label, key in (("validation", "val_dice"), ("test", "test_dice"))
-            if key in tags
-        ]
-        opening = (
-            f"Champion: version {number}, `{tags['variant']}`, seed {tags['seed']}. "
-            f"{', '.join([*scores, 'protocol'])} `{tags['protocol']}`, "
-            f"{tags.get('leaked', 0)} frames leaked. Its version page has the model card."
-        )
+def overview(split: str, ledger: Ledger, versions: Mapping[str, Version]) -> str:
+    """The registered model's page. `versions` are by model id."""
+    champion = versions.get(ledger.champion(versions) or "")
+    if champion is None:
+        return f"No champion: the files of its models are lost. {DISCLAIMER}"
+    frames = champion.tags.get("validation_set")
+    peers = [each for each in versions.values() if each.tags.get("validation_set") == frames]
+    ranked = sorted(peers, key=lambda each: -float(each.tags.get("val_dice", 0)))
     verbs = {"promote": "promoted", "challenge": "not promoted", "rollback": "restored"}
-    history = [
-        f"- **{f'Version {versions[each.model][0]}' if each.model in versions else 'A lost model'}"
-        f" {verbs[each.action]}.** {_cut(literal(each.reason), 500)}"
-        for each in reversed(ledger.decisions[-6:])
-    ]
+    history = []
+    for each in reversed(ledger.decisions[-LISTED:]):
+        model = f"Version {versions[each.model].number}" if each.model in versions else each.cell
+        history.append(f"- **{model} {verbs[each.action]}.** {_cut(literal(each.reason), 400)}")
     parts = [
-        opening,
+        f"**Champion:** {_summary(champion)}. Its page has the model card.",
         f"Polyp segmentation models trained on the split `{split}`. {DISCLAIMER}",
-        SYNTHETIC if synthetic else "",
+        SYNTHETIC if champion.tags["synthetic"] == "true" else "",
         _usage(f"models:/{split}@champion"),
-        "Latest decisions, newest first:\n\n" + "\n".join(history) if history else "",
+        "Highest on the champion's validation frames (a higher mean alone does not win the title):",
+        "\n".join(f"1. {_summary(each)}" for each in ranked[:LISTED]),
+        "Latest decisions, newest first:",
+        "\n".join(history),
     ]
-    return "\n\n".join(filter(None, parts))
+    return _cut("\n\n".join(filter(None, parts)), MAX_LENGTH)
+
+
+def _summary(version: Version) -> str:
+    tags = version.tags
+    scores = [
+        f"{label} Dice {float(tags[key]):.3f}"
+        for label, key in (("validation", "val_dice"), ("test", "test_dice"))
+        if key in tags
+    ]
+    protocol = f"protocol `{tags['protocol']}`, {tags.get('leaked', 0)} leaked"
+    return (
+        f"version {version.number}, `{tags['variant']}` seed {tags['seed']}: "
+        f"{', '.join([*scores, protocol])}"
+    )

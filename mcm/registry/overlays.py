@@ -24,7 +24,9 @@ def write_overlays(folder: Path, data: Prepared, evaluation: Evaluation, size: i
     picks = np.linspace(0, len(ranked) - 1, min(SAMPLES, len(ranked))).round().astype(int)
     for place, row in enumerate((ranked[pick] for pick in picks), 1):
         image = cv2.resize(data.images(size)[row.row], (SIDE, SIDE))
-        predicted = to_native(evaluation.prediction(row.row) / np.float32(255), (SIDE, SIDE))
+        predicted = to_native(
+            np.divide(evaluation.prediction(row.row), 255, dtype=np.float32), (SIDE, SIDE)
+        )
         truth = to_native(data.native_mask(row.row).astype(np.float32), (SIDE, SIDE))
         drawn = overlay(np.asarray(image), predicted > THRESHOLD, truth > 0.5)
         iio.imwrite(folder / f"{place}-{row.role}-dice-{row.dice:.3f}.png", drawn, compress_level=1)

@@ -12,6 +12,7 @@ from mcm.training.history import TrainingCost
 PROFILE_FILE = "profile.json"
 MODEL = "model"  # these two are folders beside it
 OVERLAYS = "overlays"
+HEADLINE = ("dice", "iou", "hd95", "detection_rate", "false_alarm_rate")
 
 
 class Latency(Settings):
@@ -41,28 +42,33 @@ class Profile(Record):
     training_frames: int
     sets: tuple[ScoredSet, ...]
     gate_dice: float | None  # on the validation frames that the gate may use
+    validation_set: str  # a digest; only models that share it can be ranked by their means
     best_epoch: int
     parameters: int
     weights_bytes: int
     cost: TrainingCost
     latency: Latency
 
+    @property
+    def reported(self) -> ScoredSet:
+        return next((each for each in self.sets if each.name == "test"), self.sets[0])
+
     def metrics(self) -> dict[str, float]:
+        """Headline figures only: MLflow draws a chart for each, among the curves."""
         values = {
-            "cost/parameters": self.parameters,
-            "cost/training_seconds": self.cost.seconds,
-            "cost/cpu_ms_per_frame": self.latency.milliseconds,
+            "training_seconds": self.cost.seconds,
+            "cpu_ms_per_frame": self.latency.milliseconds,
         }
         for each in self.sets:
-            prefix = "/".join(re.sub(r"[^\w-]", "_", part)[:80] for part in each.name.split("/", 1))
-            scores = each.scores.model_dump(exclude_none=True)
-            values |= {f"{prefix}/{metric}": value for metric, value in scores.items()}
+            prefix = re.sub(r"[^\w-]", "_", each.name)[:200]
+            wanted = set(HEADLINE if each is self.reported else HEADLINE[:2])
+            scores = each.scores.model_dump(include=wanted, exclude_none=True)
+            values |= {f"{prefix}_{metric}": value for metric, value in scores.items()}
         return values
 
     def tags(self) -> dict[str, str]:
-        sets = {each.name: each for each in self.sets}
-        test, reported = sets.get("test"), sets.get("test", sets.get("validation"))
-        test_dice = test.scores.dice if test else None
+        reported = self.reported
+        test_dice = reported.scores.dice if reported.name == "test" else None
         tags = {
             "val_dice": None if self.gate_dice is None else f"{self.gate_dice:.5f}",
             "test_dice": None if test_dice is None else f"{test_dice:.5f}",
@@ -71,7 +77,8 @@ class Profile(Record):
             "study": self.study,
             "split": self.cell.split,
             "protocol": self.protocol,
-            "leaked": reported.leaked if reported else None,
+            "validation_set": self.validation_set,
+            "leaked": reported.leaked,
             "synthetic": str(self.synthetic).lower(),
             "parameters": self.parameters,
             "commit": self.commit,

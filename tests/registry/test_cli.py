@@ -55,6 +55,12 @@ def test_list_compare_promote_roll_back_and_get(workspace, view):
         mcm("models", "get", SPLIT, "before")
 
 
+def test_scores_on_other_frames_are_never_ranked_together(workspace, zoo, view):
+    zoo.register(workspace, "resplit")
+    assert mcm("models", "list").count("val Dice") == 2
+    assert "`resplit`" not in view(workspace).client.get_registered_model(SPLIT).description
+
+
 def test_an_unknown_model_lists_those_that_exist(workspace):
     for reference, advice in {
         "phantom@champion": f"Did you mean '{SPLIT}'",

@@ -55,10 +55,10 @@ def test_with_few_groups_it_must_win_on_the_mean_and_in_most(scores, promote):
 
 
 @pytest.mark.parametrize(
-    "changes", [{"protocol": "paper"}, {"split": "t"}, {"elsewhere": ("0.0",)}, {"validation": "x"}]
+    "changes",
+    [{"protocol": "paper"}, {"split": "t"}, {"elsewhere": ("0.0",)}, {"validation": ("x",)}],
 )
 def test_other_splits_never_compete(changes):
-    changes = {k: (v,) if k == "validation" else v for k, v in changes.items()}
     verdict = judge(evidence([[0.9]] * 8, **changes), evidence([[0.1]] * 8))
     assert (verdict.promote, verdict.difference) == (False, None)
 

@@ -4,7 +4,9 @@ import os
 import shutil
 import subprocess
 import sys
+from unittest import mock
 
+import mlflow.cli
 import pytest
 
 from mcm.adapters.mlflow_models import download_model
@@ -35,7 +37,7 @@ def test_a_cell_becomes_a_nested_run_and_a_version_with_a_card(zoo, root, view):
     assert run.data.tags["mlflow.parentRunId"] == seen.runs("tiny")[0].info.run_id
     assert run.data.tags["mlflow.source.git.commit"] == commit
     assert run.data.params["recipe.epochs"] == "3"
-    assert run.data.metrics["test/dice"] == summary.dice
+    assert run.data.metrics["test_dice"] == summary.dice
     assert seen.curve(run, "val_dice") == [(row["epoch"], row["val_dice"]) for row in history]
     assert len(seen.files(run, "overlays")) == 6
     usage = f"mcm predict models:/{SPLIT}/{champion.version} "
@@ -82,7 +84,7 @@ def test_a_new_evaluation_updates_the_one_version(zoo, root, view):
     (version,) = seen.versions()
     assert version.description.startswith("Champion")
     assert "0.625" in version.description
-    assert seen.run("good").data.metrics["test/dice"] == 0.625
+    assert seen.run("good").data.metrics["test_dice"] == 0.625
     assert all("0.625" in name for name in seen.files(seen.run("good"), "overlays"))
 
 
@@ -97,6 +99,17 @@ def test_a_training_that_came_out_differently_is_another_version(zoo, root, view
     assert first.run_id != second.run_id
 
 
+def _purge_experiment(seen):
+    seen.client.delete_experiment(seen.experiment())
+    options = ["--backend-store-uri", seen.store.uri, "--tracking-uri", seen.store.uri]
+    with (
+        mock.patch.dict(os.environ),
+        mock.patch("mlflow.tracking._tracking_service.utils._tracking_uri", None),
+    ):
+        mlflow.cli.gc.main(options, standalone_mode=False)
+    assert seen.client.get_experiment_by_name(seen.store.experiment) is None
+
+
 def test_whatever_is_deleted_is_rebuilt_though_the_champions_outputs_are_gone(zoo, root, view):
     outputs = zoo.copy(root)
     zoo.register(root, "good", outputs=outputs, study="first")
@@ -109,6 +122,7 @@ def test_whatever_is_deleted_is_rebuilt_though_the_champions_outputs_are_gone(zo
         lambda: seen.client.delete_model_version(SPLIT, seen.alias("champion").version),
         lambda: seen.client.delete_run(seen.run("good").info.run_id),
         lambda: seen.client.delete_experiment(seen.experiment()),
+        lambda: _purge_experiment(seen),
         lambda: shutil.rmtree(root / "mlartifacts"),
         (root / "mlflow.db").unlink,
     ]
@@ -148,6 +162,16 @@ def test_an_alias_moved_in_mlflow_is_recorded_and_not_undone(zoo, root, view):
     zoo.register(root, "poor", "good")
     assert seen.aliases() == {"champion": "poor"}
     assert "by hand" in Archive.of(root).ledger(SPLIT).decisions[-1].reason
+
+
+def test_a_version_that_a_retried_request_made_twice_is_tidied_away(zoo, root, view):
+    zoo.register(root, "poor")
+    seen = view(root)
+    (first,) = seen.versions()
+    tags = {key: value for key, value in first.tags.items() if not key.startswith("mlflow.")}
+    seen.client.create_model_version(SPLIT, first.source, first.run_id, tags)
+    zoo.register(root, "poor")
+    assert [version.version for version in seen.versions()] == [first.version]
 
 
 def test_joining_a_registry_with_another_history_goes_through_the_gate(
