@@ -149,6 +149,8 @@ def _note_contents(frames: list[Inspected], dataset: Dataset, findings: Findings
 
     empty = [frame for frame in frames if not frame.foreground_pixels]
     note("empty", empty, "frame(s) have an empty mask, and count as polyp-free.")
+    unlike = [frame for frame in frames if not frame.looks_drawn]
+    note("unlike_a_mask", unlike, "frame(s) have a mask of many shades. Is it an overlay?")
     entries = zip(frames, dataset.manifest.frames, strict=True)
     note(
         "no_group",

@@ -19,7 +19,7 @@ TILE, CAPTION, COLUMNS, ROWS = 192, 18, 8, 6
 
 def write_contact_sheet(frames: list[Inspected], file: Path) -> None:
     """Suspect masks first, then frames spread evenly from the smallest polyp to the largest."""
-    suspect = [frame for frame in frames if frame.looks_inverted][:COLUMNS]
+    suspect = [f for f in frames if f.looks_inverted or not f.looks_drawn][:COLUMNS]
     rest = sorted(set(frames) - set(suspect), key=lambda frame: (frame.polyp_share, frame.pair.id))
     count = min(len(rest), COLUMNS * ROWS - len(suspect))
     spread = [rest[round(place)] for place in np.linspace(0, len(rest) - 1, count)]

@@ -44,9 +44,7 @@ class OversizedError(UnreadableError):
 def decode(source: Path | bytes, *, luma: bool = False) -> Decoded:
     """`luma` lets a JPEG skip its colour, which is half the work."""
     try:
-        if isinstance(source, Path) and source.stat().st_size > MAX_FILE_BYTES:
-            raise OversizedError(source, f"is over {MAX_FILE_BYTES >> 20} MiB. Scale it down.")
-        content = source.read_bytes() if isinstance(source, Path) else source
+        content = _read(source) if isinstance(source, Path) else source
     except OSError as error:
         raise UnreadableError(source, f"cannot be read: {error.strerror}. Restore it.") from error
     try:
@@ -60,6 +58,15 @@ def decode(source: Path | bytes, *, luma: bool = False) -> Decoded:
     except Exception as error:  # each decoder has its own ways to fail on a damaged file
         fault = f"cannot be decoded ({error}). Export it again, or remove it."
         raise UnreadableError(source, fault) from error
+
+
+def _read(file: Path) -> bytes:
+    size = file.stat().st_size
+    if size > MAX_FILE_BYTES:
+        raise OversizedError(file, f"is over {MAX_FILE_BYTES >> 20} MiB. Scale it down.")
+    if not size:
+        raise UnreadableError(file, "is empty. Copy it again, or remove it.")
+    return file.read_bytes()
 
 
 def _check_size(pixels: int) -> None:

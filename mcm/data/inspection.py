@@ -30,6 +30,7 @@ class Inspected:
     mask_digest: str
     signature: NDArray[np.uint8]
     foreground_pixels: int
+    looks_drawn: bool
     looks_inverted: bool
     classes: frozenset[int]
     shape_numbers: tuple[int, ...]
@@ -54,7 +55,8 @@ def inspect(pair: Pair, inverted: bool) -> Inspected | list[Fault]:
     mask = foreground(decoded, inverted=inverted)
     if mismatch := size_fault(image, mask):
         return [Fault("size_mismatch", pair.image, f"and its mask {pair.mask.name} {mismatch}")]
-    if appearance.is_drawn(image) and not appearance.is_drawn(visible(decoded.pixels)):
+    looks_drawn = appearance.is_drawn(visible(decoded.pixels))
+    if not looks_drawn and appearance.is_drawn(image):
         message = f"is a photograph, and {pair.image.name} a mask. Swap --images and --masks."
         return [Fault("swapped", pair.mask, message)]
     return Inspected(
@@ -65,6 +67,7 @@ def inspect(pair: Pair, inverted: bool) -> Inspected | list[Fault]:
         mask_digest=pixel_digest(mask.view(np.uint8)),
         signature=signature(image),
         foreground_pixels=int(np.count_nonzero(mask)),
+        looks_drawn=looks_drawn,
         looks_inverted=appearance.looks_inverted(mask),
         classes=appearance.classes(decoded, mask),
         shape_numbers=appearance.shape_numbers(mask),

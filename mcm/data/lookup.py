@@ -3,10 +3,10 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable
-from pathlib import Path, PurePath
+from pathlib import Path
 from typing import Generic, TypeVar
 
-from mcm.data.listing import is_image
+from mcm.data.listing import without_image_suffix
 from mcm.data.words import plain
 
 Value = TypeVar("Value")
@@ -35,7 +35,7 @@ class Lookup(Generic[Value]):
 
 def _endings(path: str) -> list[tuple[str, ...]]:
     *folders, name = re.split(r"[\\/]+", plain(path))
-    stem = PurePath(name).stem if is_image(PurePath(name)) else name
+    stem = without_image_suffix(name)
     # Marked apart, so that `1` finds `01` only where there is no `1`.
     spellings = [name, stem, f"#{unpadded(stem)}"]
     return [(*folders[start:], last) for start in range(len(folders) + 1) for last in spellings]

@@ -5,25 +5,29 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field
-from pathlib import Path, PurePath
+from functools import cached_property
+from pathlib import Path
 
 from mcm.data import words as vocabulary
-from mcm.data.listing import is_image
+from mcm.data.listing import without_image_suffix
 from mcm.data.words import plain, words
 
 SIDE_WORDS = vocabulary.IMAGE | vocabulary.MASK | vocabulary.PREDICTION
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Candidate:
     file: Path
     folder: tuple[str, ...]  # below the root of its side
 
-    @property
+    @cached_property
     def stem(self) -> str:
         """`a` for a.png, and for a.jpg.png."""
-        stem = PurePath(self.file.stem)
-        return stem.stem if is_image(stem) else self.file.stem
+        return without_image_suffix(self.file.stem)
+
+    @cached_property
+    def parent(self) -> Path:
+        return self.file.parent
 
 
 @dataclass
@@ -44,10 +48,15 @@ def match(images: list[Candidate], masks: list[Candidate]) -> Matches:
     loose: list[NameKeys] = [_without_shared_affixes, _numbers]
     for keys in sure:
         _apply(matches, _twin_folders, keys, settled=set())
-    for scope, rules in ((_twin_folders, loose), (_sibling_folders, sure + loose), (_all, sure)):
+    for scope, rules in (
+        (_twin_folders, loose),
+        (_namesake_folders, sure + loose),
+        (_sibling_folders, sure + loose),
+        (_all, sure),
+    ):
         for keys in rules:
             # Folders that already pair follow a surer rule, so their strays are not partners.
-            settled = {one.file.parent for pair in matches.pairs for one in pair}
+            settled = {one.parent for pair in matches.pairs for one in pair}
             _apply(matches, scope, keys, settled)
     return matches
 
@@ -68,7 +77,7 @@ def _apply(matches: Matches, scope: Scope, keys: NameKeys, settled: set[Path]) -
     taken = set()
     for images, masks in buckets.values():
         both = images + masks
-        if not (images and masks) or all(one.file.parent in settled for one in both):
+        if not (images and masks) or all(one.parent in settled for one in both):
             continue
         if len(both) > 2:
             matches.ambiguous.append(both)
@@ -84,6 +93,11 @@ def _apply(matches: Matches, scope: Scope, keys: NameKeys, settled: set[Path]) -
 def _twin_folders(candidate: Candidate) -> Hashable:
     """c1/images and c1/masks, images/c1 and masks/c1, or train and train_gt."""
     return "".join(map(bare, candidate.folder))
+
+
+def _namesake_folders(candidate: Candidate) -> Hashable:
+    """Bilder/c1 and Masken/c1."""
+    return candidate.folder[-1:]
 
 
 def _sibling_folders(candidate: Candidate) -> Hashable:
@@ -106,7 +120,7 @@ def _without_shared_affixes(candidates: list[Candidate]) -> Mapping[Candidate, H
     """What is left of each name without the start and the end that its whole folder shares."""
     folders: dict[Path, dict[Candidate, str]] = defaultdict(dict)
     for candidate in candidates:
-        folders[candidate.file.parent][candidate] = plain(candidate.stem)
+        folders[candidate.parent][candidate] = plain(candidate.stem)
     keys: dict[Candidate, Hashable] = {}
     for stems in folders.values():
         start = _shared_start(list(stems.values()))

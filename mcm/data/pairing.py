@@ -10,7 +10,7 @@ from mcm.data import words as vocabulary
 from mcm.data.appearance import is_drawn, is_outline
 from mcm.data.decode import UnreadableError, decode
 from mcm.data.listing import image_files
-from mcm.data.masks import foreground, visible
+from mcm.data.masks import FAINT, foreground, visible
 from mcm.data.matching import SIDE_WORDS, Candidate, Matches, bare, match
 from mcm.data.parallel import in_threads
 from mcm.data.words import plain, readable, words
@@ -73,8 +73,8 @@ def find_pairs(root: Path, files: list[Path]) -> Pairing:
     matches = match(unnamed, [one for one in candidates if one in named])
 
     paired = {one for pair in matches.pairs for one in pair}
-    settled = {one.file.parent for one in paired}
-    left = [one for one in candidates if one.file.parent not in settled and one not in derived]
+    settled = {one.parent for one in paired}
+    left = [one for one in candidates if one.parent not in settled and one not in derived]
     kinds: dict[Kind, list[Candidate]] = defaultdict(list)
     for one, kind in zip(left, in_threads(_kind, left), strict=True):
         kinds[kind].append(one)
@@ -134,7 +134,9 @@ def _kind(candidate: Candidate) -> Kind:
         decoded = decode(candidate.file)
     except UnreadableError:
         return "image"  # it ends up without a mask, and the audit says what is wrong with it
-    if not is_drawn(visible(decoded.pixels)):
+    pixels = visible(decoded.pixels)
+    has_black_or_white = pixels.min() < FAINT or pixels.max() > 255 - FAINT
+    if not (has_black_or_white and is_drawn(pixels)):
         return "image"
     return "outline" if is_outline(foreground(decoded)) else "mask"
 

@@ -90,7 +90,7 @@ def _film(
     height, width = shape
     zoom = width / SCENE * rng.uniform(1.2, 1.5)
     camera = cv2.getRotationMatrix2D((SCENE / 2, SCENE / 2), rng.uniform(-25, 25), zoom)
-    camera[:, 2] += (np.array([width, height]) - SCENE) / 2 + rng.uniform(-12, 12, 2)
+    camera[:, 2] = camera[:, 2] + (np.array([width, height]) - SCENE) / 2 + rng.uniform(-12, 12, 2)
     view = scene.wall if polyp_free else scene.with_polyps
     image = cv2.warpAffine(view, camera, (width, height), borderMode=cv2.BORDER_REFLECT)
     polyps = cv2.warpAffine(scene.polyps, camera, (width, height)) > 0.5

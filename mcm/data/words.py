@@ -12,7 +12,9 @@ def _vocabulary(singulars: str) -> frozenset[str]:
 
 
 IMAGE = _vocabulary("image img frame original raw photo picture input")
-MASK = _vocabulary("mask msk gt ground truth groundtruth label annotation ann seg segmentation")
+MASK = _vocabulary(
+    "mask msk gt ground truth groundtruth label annotation annot ann seg segmentation"
+)
 PREDICTION = _vocabulary("pred prediction prob probability")
 DERIVED = _vocabulary("bbox contour outline overlay edge boundary thumb thumbnail preview")
 POLYP_FREE = _vocabulary("neg negative")
@@ -43,6 +45,7 @@ def plain(text: str) -> str:
 def words(name: str) -> tuple[str, ...]:
     """`GroundTruth_007` is ground, truth and 7."""
     spaced = plain(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))
+    spaced = re.sub(r"(train|val|test)(?=image|img|mask|label|annot|gt)", r"\1 ", spaced)
     found = re.findall(r"\d+|[^\W\d_]+", spaced)
     return tuple(word.lstrip("0") or "0" for word in found)
 

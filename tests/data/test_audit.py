@@ -79,6 +79,12 @@ def test_inverted_masks_wait_for_the_users_word(tmp_path):
         assert (report.problems, report.foreground_pixels) == ((), 3 * truth.sum())
 
 
+def test_an_overlay_among_the_masks_is_reported(tmp_path):
+    write_pairs(tmp_path, "ab")
+    save(tmp_path / "masks/a.png", picture(0) // 3 + disc()[..., None] * np.uint8(150))
+    assert notes(audit_of(tmp_path))["unlike_a_mask"] == {"images/a.png"}
+
+
 def test_merged_classes_are_reported(tmp_path):
     write_pairs(tmp_path, "ab")
     assert "classes" not in notes(audit_of(tmp_path))

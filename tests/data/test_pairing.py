@@ -65,6 +65,19 @@ def test_centres_that_reuse_names_stay_apart(tmp_path, layout):
     assert len({frame.id for frame in audit.dataset.manifest.frames}) == len(expected)
 
 
+@pytest.mark.parametrize(
+    ("image", "mask"), [("{}", "{}annot"), ("{}_images", "{}masks"), ("Bilder/{}", "Masken/{}")]
+)
+def test_ready_made_splits_that_reuse_names(tmp_path, image, mask):
+    expected = {}
+    for role in ("train", "val", "test"):
+        folders = (f"{side.format(role)}/{{}}.png" for side in (image, mask))
+        expected |= write_pairs(tmp_path, NAMES, *folders)
+    audit = audit_of(tmp_path)
+    assert paired(audit, tmp_path) == expected
+    assert audit.report.given_roles == dict.fromkeys(("train", "val", "test"), len(NAMES))
+
+
 def test_strays_are_not_paired_with_each_other(tmp_path):
     write_pairs(tmp_path, NAMES, "a/images/{}.png", "a/masks/{}.png")
     write_pairs(tmp_path, NAMES, "b/images/{}.png", "b/masks/{}.png")

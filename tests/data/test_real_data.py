@@ -59,6 +59,7 @@ def test_counts(folder, pairs, distinct, empty, known_as):
     report = audit(folder).report
     assert (report.pairs, report.distinct_images, report.empty_masks) == (pairs, distinct, empty)
     assert (report.known_as, report.problems) == (known_as, ())
+    assert not {"unlike_a_mask", "looks_inverted"} & notes(audit(folder)).keys()
     assert ("classes" in notes(audit(folder))) == ("bkai" in folder)
 
 
