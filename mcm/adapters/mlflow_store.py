@@ -71,6 +71,11 @@ class Store:
 
     def explain(self, error: BaseException) -> str:
         """One line on what went wrong, with no secret in it."""
+        cause = error
+        while cause.__context__:
+            cause = cause.__context__
+        if isinstance(cause, OSError):  # "Connection refused", under four layers of retry messages
+            error = cause
         text = str(error).replace(self.uri, str(self))
         login = LOGIN.search(self.uri)
         for secret in (login[2] if login else None, self.uri.partition("?")[2]):

@@ -134,7 +134,7 @@ def test_an_outage_never_holds_training_up_and_loses_nothing(
             logger.epoch(history[1])
             logger.epoch(history[2])
         server.stop()
-        with pytest.raises(UserError, match="nothing is lost") as refusal:
+        with pytest.raises(UserError, match=r"Connection refused\n.*nothing is lost") as refusal:
             zoo.register(tmp_path, "good")
     finally:
         server.stop()
