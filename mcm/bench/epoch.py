@@ -15,9 +15,9 @@ from mcm.bench.plain_training import Pair, plain_epoch
 from mcm.bench.train import mcm_cell
 from mcm.data.config import DatasetVersion, PrepareConfig, SplitSettings
 from mcm.data.dataset import Dataset
+from mcm.data.phantoms import write_phantoms
 from mcm.data.prepared import Prepared
 from mcm.data.splitter import make_split
-from mcm.devices import describe_hardware
 from mcm.steps import prepare
 from mcm.study.cell import Cell
 from mcm.training.batches import Batch, Chunks, default_workers, training_batches
@@ -28,6 +28,7 @@ from mcm.training.validation import validate
 
 # Workers run ahead while others have their turn. Over several epochs, that head start is lost.
 GPU_EPOCHS_PER_TURN = 5
+PHANTOM_FRAMES = 40
 
 
 def _product(
@@ -50,9 +51,15 @@ def _product(
     return turn
 
 
-def measure(raw: Path, device: torch.device, *, width: int, rounds: int) -> dict[str, Any]:
+def measure(
+    raw: Path | None, device: torch.device, *, size: int, width: int, rounds: int
+) -> dict[str, Any]:
     """`raw` is a dataset's folder in a workspace."""
-    cell, dataset = mcm_cell(width, epochs=10_000), Dataset.load(raw)
+    if raw is None:
+        with tempfile.TemporaryDirectory() as scratch:
+            write_phantoms(raw := Path(scratch, "phantoms"), PHANTOM_FRAMES)
+            return measure(raw, device, size=size, width=width, rounds=rounds)
+    cell, dataset = mcm_cell(width, size=size, epochs=10_000), Dataset.load(raw)
     settings = SplitSettings(protocol="paper", datasets=(raw.name,))
     split = make_split(cell.split, settings, {raw.name: dataset})
     files = {frame.id: (raw / frame.image, raw / frame.mask) for frame in dataset.manifest.frames}
@@ -82,7 +89,7 @@ def measure(raw: Path, device: torch.device, *, width: int, rounds: int) -> dict
         results[name] |= {key: results[name][key] / epochs for key in ("median", "min", "max")}
     ours = results["mcm"]["median"]
     return {
-        "hardware": describe_hardware(device),
+        "synthetic": dataset.manifest.synthetic,
         "frames": {role: len(members) for role, members in pairs.items()},
         "speedup": {name: results[name]["median"] / ours for name in results if "baseline" in name},
         "waiting_for_data": 1 - results["mcm_without_loading"]["median"] / ours,

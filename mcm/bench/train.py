@@ -7,19 +7,20 @@ from typing import Any
 import torch
 
 from mcm.bench.isolated import isolated_turns
-from mcm.devices import describe_hardware, fastest_precision
+from mcm.devices import fastest_precision
 from mcm.models.description import Preprocessing
 from mcm.models.normalise import Normalise
 from mcm.study.catalog import builtin_variant
 from mcm.study.cell import Cell
 from mcm.study.params import Variant
+from mcm.study.validation import validate
 from mcm.training.estimate import random_batch
 from mcm.training.graphs import WARM_UP_STEPS, own_stream
 from mcm.training.learner import Learner, initial_network
 
 
 def mcm_cell(width: int, **recipe: Any) -> Cell:
-    overrides = Variant.model_validate({"network": {"width": width}, "recipe": recipe})
+    overrides = validate(Variant, {"network": {"width": width}, "recipe": recipe}, "mcm bench")
     settings = builtin_variant("mcm").overridden_by(overrides)
     return Cell(split="bench", variant="mcm", **dict(settings))
 
@@ -57,7 +58,6 @@ def measure(
         results[name]["speedup"] = results["baseline"]["median"] / results[name]["median"]
         results[name]["memory_share"] = results[name]["peak_gb"] / results["baseline"]["peak_gb"]
     return {
-        "hardware": describe_hardware(device),
         "precision": default,
         "step_seconds": results[default]["median"],
         "seconds": results,

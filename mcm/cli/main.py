@@ -11,10 +11,9 @@ from mcm.cli import bench, cluster, data, models, predict, score, stage, study
 from mcm.errors import UserError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for commands in (study, predict, score, cluster, models, stage):
+for commands in (study, predict, score, cluster, models, bench, stage):
     app.add_typer(commands.app)
 app.add_typer(data.app, name="data")
-app.add_typer(bench.app, name="bench")
 
 
 def _print_version(asked: bool) -> None:
