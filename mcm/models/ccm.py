@@ -28,7 +28,7 @@ class _Pool(torch.autograd.Function):
         total += channel_mean[:, None] / area  # in place: `_Gate` made it for us alone
         total += pixel_mean[:, :, None] / channels
         total.scatter_add_(1, _peak_pixels(pixels), channel_max[:, None])
-        return total.scatter_add_(2, pixels.argmax(2, keepdim=True), pixel_max[:, :, None])
+        return total.scatter_add_(2, pixels.max(2, keepdim=True).indices, pixel_max[:, :, None])
 
 
 def _peak_pixels(pixels: torch.Tensor) -> torch.Tensor:
@@ -47,7 +47,7 @@ class _Gate(torch.autograd.Function):
         ctx: Any, pixels: torch.Tensor, by_pixel: torch.Tensor, by_channel: torch.Tensor
     ) -> torch.Tensor:
         ctx.save_for_backward(pixels, by_pixel, by_channel)
-        return torch.addcmul(pixels.new_ones(()), by_pixel, by_channel).mul_(pixels)
+        return (by_pixel * by_channel).mul_(pixels).add_(pixels)
 
     @staticmethod
     @once_differentiable
@@ -55,8 +55,8 @@ class _Gate(torch.autograd.Function):
         pixels, by_pixel, by_channel = ctx.saved_tensors
         buffer = grad * pixels
         d_by_pixel, d_by_channel = buffer @ by_channel.mT, by_pixel.mT @ buffer
-        torch.addcmul(pixels.new_ones(()), by_pixel, by_channel, out=buffer)
-        return buffer.mul_(grad), d_by_pixel, d_by_channel
+        torch.mul(by_pixel, by_channel, out=buffer)
+        return torch.addcmul(grad, grad, buffer, out=buffer), d_by_pixel, d_by_channel
 
 
 class CCM(nn.Module):

@@ -14,6 +14,7 @@ from typing import Any
 import torch
 
 SCORES_PER_THREAD = 200_000  # fp32 values: most of a core's L2 cache
+ALIASING_STRIDE = 1024  # values this far apart share cache sets, so each should be read only once
 
 
 def _heads_first(x: torch.Tensor, spare_row: torch.Tensor | float) -> torch.Tensor:
@@ -22,7 +23,10 @@ def _heads_first(x: torch.Tensor, spare_row: torch.Tensor | float) -> torch.Tens
     stacked = x.new_empty(
         (batch, heads, width + 1, length), dtype=torch.promote_types(x.dtype, torch.float32)
     )
-    stacked[:, :, :width] = x.permute(0, 2, 3, 1)
+    by_head = x.transpose(1, 2)
+    if heads * width >= ALIASING_STRIDE:
+        by_head = by_head.contiguous()
+    stacked[:, :, :width] = by_head.mT
     stacked = stacked.flatten(0, 1)
     stacked[:, width] = spare_row
     return stacked

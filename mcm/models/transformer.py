@@ -9,6 +9,7 @@ Departures from a standard transformer block, all the paper's:
 import torch
 from torch import nn
 from torch.nn import functional as F
+from torch.utils.checkpoint import checkpoint
 
 from mcm.models.tiled_attention import TiledAttention
 
@@ -60,6 +61,13 @@ class MATransformerBlock(nn.Module):
         maps = zip(self.qkv.weight.chunk(3), self.qkv.bias.chunk(3), strict=True)
         query, key, value = (F.linear(positioned, weight, bias) for weight, bias in maps)  # eq. 7
         attended = self.projection(axial_attention(query, key, value))
-        fusion = self.mlp(self.mlp_norm(x).to(x.dtype)) + attended  # eq. 14
+        fusion = self._refine(x) + attended  # eq. 14
         # CUDA's autocast would leave LayerNorm's output, and all that follows, in fp32.
         return self.output_norm(fusion + x).to(x.dtype).permute(0, 3, 1, 2)  # eq. 15
+
+    def _refine(self, x: torch.Tensor) -> torch.Tensor:
+        hidden = self.mlp[0](self.mlp_norm(x))
+        if x.is_cpu and hidden.requires_grad:
+            # GELU's output is a tenth of a step's memory, and under 1% of its time.
+            return checkpoint(self.mlp[1:], hidden, use_reentrant=False, preserve_rng_state=False)
+        return self.mlp[2](self.mlp[1](hidden))

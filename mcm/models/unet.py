@@ -4,6 +4,9 @@ Node (level, column) is X^{level,column} of the U-Net++ paper. Column 0 is the e
 U-Net keeps only the last node of each level.
 """
 
+from itertools import islice
+from operator import call
+
 import torch
 from torch import nn
 from torch.nn import functional as F
@@ -11,6 +14,7 @@ from torch.nn import functional as F
 from mcm.errors import UserError
 from mcm.models.ccm import CCM
 from mcm.models.config import NetworkConfig
+from mcm.models.recompute import recomputed, would_not_fit
 from mcm.models.transformer import MATransformerBlock
 
 LEVELS = 5
@@ -29,15 +33,23 @@ class Node(nn.Module):
             nn.BatchNorm2d(channels),
             nn.ReLU(inplace=True),
         )
-        self.transformer = MATransformerBlock(channels) if transformer else nn.Identity()
+        self.transformer = MATransformerBlock(channels) if transformer else None
 
-    def forward(self, x: torch.Tensor) -> torch.Tensor:
-        return self.transformer(self.convolutions(self.ccm(x)))
+    def forward(self, sources: list[torch.Tensor], *, recompute: bool) -> torch.Tensor:
+        """An encoder node has one source. Others have their level's maps, then the one below."""
+        run = recomputed if recompute else call
+        x = run(self._fuse, *sources)
+        for layer in islice(self.convolutions, 1, None):  # BatchNorm must see each batch once
+            x = layer(x)
+        return x if self.transformer is None else run(self.transformer, x)
 
-
-def _upsample(below: torch.Tensor, like: torch.Tensor) -> torch.Tensor:
-    with torch.autocast("cuda", enabled=False):  # which would widen it to fp32
-        return F.interpolate(below, like.shape[2:], mode="bilinear", align_corners=True)
+    def _fuse(self, *sources: torch.Tensor) -> torch.Tensor:
+        *skips, x = sources
+        if skips:
+            with torch.autocast("cuda", enabled=False):  # which would widen it to fp32
+                x = F.interpolate(x, skips[0].shape[2:], mode="bilinear", align_corners=True)
+            x = self.ccm(torch.cat([*skips, x], 1))
+        return self.convolutions[0](x)
 
 
 class UNet(nn.Module):
@@ -66,6 +78,9 @@ class UNet(nn.Module):
                 transformer=config.transformer in ("all", part)
                 and level >= config.transformer_from_level,
             )
+        # What a training step keeps for its backward pass, as measured, rounded up.
+        kept = 100 + 50 * config.ccm + 170 * (config.transformer != "none")
+        self.values_per_pixel = kept * config.width
         heads = LEVELS - 1 if config.deep_supervision and nested else 1
         self.heads = nn.ModuleList(nn.Conv2d(widths[0], 1, 1) for _ in range(heads))
 
@@ -76,13 +91,14 @@ class UNet(nn.Module):
             nearest = f"{max(height, MIN_SIDE)}×{max(width, MIN_SIDE)}"
             raise UserError(f"A {height}×{width} input is too small. Use {nearest}.")
         images = images.contiguous(memory_format=torch.channels_last)
+        recompute = self.training and would_not_fit(images, self.values_per_pixel)
         maps: list[list[torch.Tensor]] = [[] for _ in range(LEVELS)]
         for (level, column), node in zip(self.order, self.nodes.values(), strict=True):
             if column == 0:
-                x = F.max_pool2d(maps[level - 1][0], 2) if level else images
+                sources = [F.max_pool2d(maps[level - 1][0], 2) if level else images]
             else:
-                x = torch.cat([*maps[level], _upsample(maps[level + 1][-1], maps[level][0])], 1)
-            maps[level].append(node(x))
+                sources = [*maps[level], maps[level + 1][-1]]
+            maps[level].append(node(sources, recompute=recompute))
         tops = maps[0][-len(self.heads) :]
         logits = [head(top) for head, top in zip(self.heads, tops, strict=True)]
         return logits if len(logits) > 1 else logits[0]

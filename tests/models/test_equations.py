@@ -1,5 +1,6 @@
 """Eqs. 6-21, held to loops that follow the paper symbol by symbol, in values and gradients."""
 
+import copy
 import math
 from itertools import product
 
@@ -132,3 +133,26 @@ def test_the_whole_network_is_the_plain_reading():
 
 def test_gamma_starts_at_a_tenth():
     assert CCM(8).gamma.item() == pytest.approx(0.1)
+
+
+def test_recomputation_changes_no_value_gradient_or_statistic(monkeypatch):
+    torch.manual_seed(0)
+    network = PlainNetwork(FULL.model_copy(update={"width": 4})).parts.double()
+    images, twin, kept = torch.randn(3, 3, 32, 32).double(), copy.deepcopy(network), []
+
+    def outcome(module):
+        kept.append(0)
+
+        def count(tensor):
+            kept[-1] += tensor.numel()
+            return tensor
+
+        with torch.autograd.graph.saved_tensors_hooks(count, lambda tensor: tensor):
+            logits = module(images)
+        gradients = torch.autograd.grad(logits.square().sum(), list(module.parameters()))
+        return logits, gradients, module.state_dict()
+
+    expected = outcome(network)
+    monkeypatch.setattr("mcm.models.recompute.HOST_BYTES", 0)
+    torch.testing.assert_close(outcome(twin), expected)
+    assert kept[1] < kept[0] / 2
