@@ -66,7 +66,8 @@ def _read(file: Path) -> bytes:
         raise OversizedError(file, f"is over {MAX_FILE_BYTES >> 20} MiB. Scale it down.")
     if not size:
         raise UnreadableError(file, "is empty. Copy it again, or remove it.")
-    return file.read_bytes()
+    with io.FileIO(file) as unbuffered:  # half the system calls of `read_bytes`
+        return unbuffered.read(size)
 
 
 def _check_size(pixels: int) -> None:

@@ -16,11 +16,11 @@ PATCH = np.ones((5, 5), np.uint8)  # a class fills one evenly; a soft edge does 
 
 def read_mask(source: Path | bytes, *, inverted: bool = False) -> NDArray[np.bool_]:
     """(H, W), true on a polyp of any class. `inverted` masks are dark on a light background."""
-    decoded = decode(source, luma=True)
-    if decoded.lossy and decoded.pixels.ndim == 2:
-        # Any colour that counts has a luma of 14 or more. Without greys, then, there is none.
+    decoded = decode(source, luma=not inverted)
+    if decoded.lossy and decoded.pixels.ndim == 2 and not inverted:
+        # Any colour that counts has a luma of 14 or more, so none hides among blacks and whites.
         white = decoded.pixels > 127
-        if not inverted and np.count_nonzero(white) == np.count_nonzero(decoded.pixels > 13) > 0:
+        if (decoded.pixels - np.uint8(14)).min() > 127 - 14 and white.any():  # blacks wrap round
             return white
         decoded = decode(source)
     return foreground(decoded, inverted=inverted)

@@ -3,11 +3,15 @@
 prepared.json       the `PreparedIndex`; row i of every array is `index.split.frames[i]`
 images_<size>.npy   (N, size, size, 3) uint8 RGB
 masks_<size>.npy    (N, size, size) uint8, 0 or 1
-native_masks.npz    each held-out frame's mask at its own size, as bits, keyed by row
+native_masks.npz    each held-out frame's mask at its own size, as deflated bits: row i has
+                    `shapes[i]`, and `bits` from `starts[i]` to `starts[i + 1]`
 """
 
+import zlib
 from functools import cached_property
 from pathlib import Path
+from typing import Any
+from zipfile import BadZipFile
 
 import numpy as np
 from numpy.typing import NDArray
@@ -42,24 +46,25 @@ class Prepared:
         return [row for row, frame in enumerate(self.index.split.frames) if frame.role == role]
 
     def images(self, size: int) -> NDArray[np.uint8]:
-        return self._mapped(f"images_{size}.npy")
+        return self._load(f"images_{size}.npy")
 
     def masks(self, size: int) -> NDArray[np.uint8]:
-        return self._mapped(f"masks_{size}.npy")
+        return self._load(f"masks_{size}.npy")
 
     def native_mask(self, row: int) -> NDArray[np.bool_]:
-        packed = self._native_masks[str(row)]
-        height, width = packed[:8].view("<u4").tolist()
-        return np.unpackbits(packed[8:], count=height * width).reshape(height, width).view(bool)
+        stored = self._native_masks
+        (height, width), (start, end) = stored["shapes"][row], stored["starts"][row : row + 2]
+        bits = np.frombuffer(zlib.decompress(stored["bits"][start:end].data), np.uint8)
+        return np.unpackbits(bits, count=height * width).reshape(height, width).view(bool)
 
     @cached_property
-    def _native_masks(self) -> np.lib.npyio.NpzFile:
-        return np.load(self.folder / "native_masks.npz")
+    def _native_masks(self) -> dict[str, NDArray[Any]]:
+        return dict(self._load("native_masks.npz"))
 
-    def _mapped(self, name: str) -> NDArray[np.uint8]:
+    def _load(self, name: str) -> Any:
         try:
             return np.load(self.folder / name, mmap_mode="r")
-        except (OSError, ValueError, EOFError) as error:
+        except (OSError, ValueError, EOFError, BadZipFile) as error:
             raise UserError(
                 f"{self.folder / name} is missing or damaged. Delete {self.folder} and run again."
             ) from error

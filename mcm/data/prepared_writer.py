@@ -1,7 +1,6 @@
 """Writing the arrays that `mcm.data.prepared` describes, a row at a time."""
 
-import io
-import zipfile
+import zlib
 from collections.abc import Iterable
 from contextlib import ExitStack
 from pathlib import Path
@@ -17,15 +16,12 @@ class PreparedRow(NamedTuple):
     digest: str
     images: list[NDArray[np.uint8]]  # one at each size
     masks: list[NDArray[np.uint8]]
-    native_mask: bytes | None
+    shape: tuple[int, ...]
+    native_mask: bytes  # empty for a training frame
 
 
 def pack_mask(mask: NDArray[np.bool_]) -> bytes:
-    """An .npy file: height and width as little-endian uint32, then a bit per pixel."""
-    shape = np.array(mask.shape, "<u4").view(np.uint8)
-    content = io.BytesIO()
-    np.save(content, np.concatenate([shape, np.packbits(mask)]))
-    return content.getvalue()
+    return zlib.compress(np.packbits(mask).data, level=1)
 
 
 def write_arrays(
@@ -42,13 +38,17 @@ def write_arrays(
 
         files = [start(f"images_{size}.npy", size, size, 3) for size in sizes]
         files += [start(f"masks_{size}.npy", size, size) for size in sizes]
-        native = stack.enter_context(zipfile.ZipFile(folder / "native_masks.npz", "w"))
-        digests = []
-        for number, row in enumerate(rows):
+        digests, shapes, packed = [], [], []
+        for row in rows:
             for file, pixels in zip(files, row.images + row.masks, strict=True):
                 file.write(pixels.data)
-            if row.native_mask is not None:
-                undated = zipfile.ZipInfo(f"{number}.npy")
-                native.writestr(undated, row.native_mask, zipfile.ZIP_DEFLATED, compresslevel=1)
             digests.append(row.digest)
+            shapes.append(row.shape)
+            packed.append(row.native_mask)
+    np.savez(
+        folder / "native_masks.npz",
+        shapes=shapes,
+        starts=np.cumsum([0, *map(len, packed)]),
+        bits=np.frombuffer(b"".join(packed), np.uint8),
+    )
     return tuple(digests)

@@ -75,5 +75,6 @@ def _prepare_frame(
         digest=pixel_digest(image),
         images=[resize_image(image, size) for size in sizes],
         masks=[resize_mask(mask, size) for size in sizes],
-        native_mask=None if frame.role == "train" else pack_mask(mask),
+        shape=mask.shape,
+        native_mask=b"" if frame.role == "train" else pack_mask(mask),
     )
