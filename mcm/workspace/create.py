@@ -29,4 +29,6 @@ def create_workspace(root: Path) -> Workspace:
             handle.write("\n" + (TEMPLATE / source).read_text(encoding="utf-8"))
     for name in COPIED:
         shutil.copyfile(TEMPLATE / name, root / name)
+    (root / "data").mkdir(exist_ok=True)
+    (root / "data" / ".gitkeep").touch()  # dvc.yaml depends on the folder
     return Workspace(root.resolve())
