@@ -13,7 +13,8 @@ from typing import Any
 
 import torch
 
-SCORES_PER_THREAD = 200_000  # fp32 values: most of a core's L2 cache
+SCORES_PER_THREAD = 800_000  # fits the cache; smaller tiles only make threads meet more often
+LEAST_EXPONENT = -60  # lower weights add nothing, and their denormal products are slow
 ALIASING_STRIDE = 1024  # values this far apart share cache sets, so each should be read only once
 
 
@@ -40,7 +41,8 @@ def _heads_last(x: torch.Tensor, like: torch.Tensor) -> torch.Tensor:
 def _tiles(buffers: int, *tensors: torch.Tensor) -> Iterator[tuple[torch.Tensor, ...]]:
     """Slices of the tensors' heads, after that many (keys, queries) buffers to work in."""
     length = tensors[0].shape[-1]
-    heads = torch.get_num_threads() * max(1, SCORES_PER_THREAD // buffers // length**2)
+    per_thread = max(1, SCORES_PER_THREAD // buffers // length**2)
+    heads = min(len(tensors[0]), torch.get_num_threads() * per_thread)
     scratch = tensors[0].new_empty(buffers, heads, length, length).unbind()
     for tile in zip(*(tensor.split(heads) for tensor in tensors), strict=True):
         count = len(tile[0])
@@ -61,7 +63,7 @@ class TiledAttention(torch.autograd.Function):
         for scores, q, k, v, total, peak in _tiles(1, queries, keys.mT, values, sums, peaks):
             torch.bmm(k, q, out=scores)
             torch.amax(scores, 1, keepdim=True, out=peak)
-            torch.bmm(v, scores.sub_(peak).exp2_(), out=total)
+            torch.bmm(v, scores.sub_(peak).clamp_(min=LEAST_EXPONENT).exp2_(), out=total)
         attended = sums[:, :-1].div_(sums[:, -1:])
         ctx.save_for_backward(query, key, value, attended, peaks[:, 0] + sums[:, -1].log2())
         return _heads_last(attended, query)
@@ -78,7 +80,7 @@ class TiledAttention(torch.autograd.Function):
         narrow = (x[:, :-1] for x in (queries, keys, grads))
         tiles = _tiles(2, queries, keys.mT, values.mT, grads, *narrow, *results)
         for weights, d_scores, q, k, v, g, q_only, k_only, g_only, d_q, d_k, d_v in tiles:
-            torch.bmm(k, q, out=weights).exp2_()
+            torch.bmm(k, q, out=weights).clamp_(min=LEAST_EXPONENT).exp2_()
             torch.bmm(g_only, weights.mT, out=d_v)
             torch.bmm(v, g, out=d_scores).mul_(weights)
             torch.bmm(k_only, d_scores, out=d_q)

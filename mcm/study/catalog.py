@@ -1,7 +1,7 @@
 """The built-in variants and studies, which are data in the YAML files beside this one."""
 
 from functools import cache
-from pathlib import Path
+from importlib import resources
 from typing import Any
 
 from ruamel.yaml import YAML
@@ -22,7 +22,7 @@ class StudyTemplate(StudyGrid):
 
 @cache
 def _entries(kind: str) -> dict[str, Any]:
-    return YAML(typ="safe").load(Path(__file__).with_name(f"{kind}.yaml"))
+    return YAML(typ="safe").load(resources.files("mcm.study").joinpath(f"{kind}.yaml").read_bytes())
 
 
 def builtin_variant_names() -> list[str]:
