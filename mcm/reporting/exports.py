@@ -18,6 +18,7 @@ SCORES = [
     *Scores.model_fields,
     *("dice_low", "dice_high", "iou_low", "iou_high", "dice_sd_seeds", "dice_sd_folds"),
     *("paper_dice", "paper_iou", "parameters", "gflop"),
+    *("backbone_file", "start_from", "leaked_by_start"),
     *("train_precision", "hardware", "train_seconds", "note"),
 ]
 EFFECTS = [
@@ -58,7 +59,7 @@ def _context(findings: Findings, benchmark: Benchmark) -> Fields:
 def _scores(findings: Findings, benchmark: Benchmark) -> Iterator[Fields]:
     known = benchmark.known
     for method, result in benchmark.results.items():
-        row = {"variant": method, **dict(result.scores), **_training(findings, result)}
+        row = {"variant": method, **dict(result.scores), **_training(findings, benchmark, result)}
         for metric in ("dice", "iou"):
             limits = bounds(result.estimate(metric)) or (None, None)
             row[f"{metric}_low"], row[f"{metric}_high"] = limits
@@ -69,13 +70,17 @@ def _scores(findings: Findings, benchmark: Benchmark) -> Iterator[Fields]:
         yield row
 
 
-def _training(findings: Findings, result: Result) -> Fields:
+def _training(findings: Findings, benchmark: Benchmark, result: Result) -> Fields:
     if not result.cells:
         return {}
     network, recipe = result.cells[0].network, result.cells[0].recipe
     cost, training = network_cost(network, recipe.size), findings.training(result.cells)
+    inherited = findings.inherited_leaks(benchmark.family, result.cells)
     return {
         "backbone": backbone_name(network),
+        "backbone_file": backbone_name(network) and network.backbone_file,
+        "start_from": recipe.start_from,
+        "leaked_by_start": sum(row.key in inherited for row in result.rows),
         "width": None if backbone_name(network) else network.width,
         "size": recipe.size,
         "epochs": recipe.epochs,

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 from mcm.data.prepared import Prepared
@@ -11,6 +12,7 @@ from mcm.metrics.scores import gather
 from mcm.models.description import DESCRIPTION_FILE, ModelDescription
 from mcm.reporting.labels import Labels, paper_method
 from mcm.reporting.quoted import ByMethod, QuotedDataset, paper
+from mcm.reporting.starting_weights import inherited_leaks, weight_caveats
 from mcm.reporting.table import Block, Bounds, Row
 from mcm.stats.intervals import Estimate
 from mcm.stats.records import ABLATION_FILE, SIGNIFICANCE_FILE, Ablation, Setting, Significance
@@ -132,15 +134,32 @@ class Findings:
     def cells(self) -> list[Cell]:
         return [cell for family in self.families for cell in family.cells]
 
-    @property
+    @cached_property
     def caveats(self) -> list[str]:
         """What belongs under every table and figure."""
         note = self.design.note.strip().rstrip(".")
         synthetic = any(family.synthetic for family in self.families)
+        weights = (
+            caveat
+            for family in self.families
+            for cells in family.variants.values()
+            for caveat in weight_caveats(
+                cells[0], family.title, len(self.inherited_leaks(family, cells))
+            )
+        )
         return [
             *[f"Study {self.design.name}: {note}."] * bool(note),
             *["Synthetic data says nothing of how a model does on patients."] * synthetic,
+            *dict.fromkeys(weights),
         ]
+
+    def inherited_leaks(self, family: Family, cells: Sequence[Cell]) -> set[tuple[str, str]]:
+        return {
+            key
+            for cell in cells
+            if cell.recipe.start_from
+            for key in inherited_leaks(self._model(cell), family.splits[cell.split].index)
+        }
 
     def history(self, cell: Cell) -> list[EpochRow]:
         file = self.outputs.train(cell.name) / HISTORY_FILE
@@ -154,13 +173,15 @@ class Findings:
         return rows
 
     def training(self, cells: Sequence[Cell]) -> Training:
-        models = [self.outputs.model(cell.name) / DESCRIPTION_FILE for cell in cells]
         costs = [TrainingCost.load(self.outputs.train(cell.name) / COST_FILE) for cell in cells]
         return Training(
-            precision="; ".join(sorted({ModelDescription.load(m).precision for m in models})),
+            precision="; ".join(sorted({self._model(cell).precision for cell in cells})),
             hardware="; ".join(sorted({cost.hardware for cost in costs})),
             seconds=sum(cost.seconds for cost in costs),
         )
+
+    def _model(self, cell: Cell) -> ModelDescription:
+        return ModelDescription.load(self.outputs.model(cell.name) / DESCRIPTION_FILE)
 
 
 def findings_by_protocol(design: StudyDesign, outputs: Outputs) -> list[Findings]:

@@ -55,6 +55,8 @@ def _traits(cell: Cell, known: QuotedDataset | None) -> dict[str, str]:
         traits["backbone"] = f"on {network.backbone}"
     if recipe.start_from:
         traits["start"] = "fine-tuned"
+    elif network.backbone_file and network.architecture in PUBLISHED_BACKBONES:
+        traits["start"] = "weights from a file"
     return traits
 
 

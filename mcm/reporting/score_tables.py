@@ -18,6 +18,7 @@ from mcm.reporting.table import (
     quoted,
     score,
 )
+from mcm.stats.intervals import MIN_GROUPS
 from mcm.stats.records import Spread
 from mcm.stats.results import Result
 
@@ -49,7 +50,22 @@ def interval_notes(findings: Findings) -> list[str]:
         estimate = next(iter(benchmark.results.values())).estimate()
         if caveat := estimate.caveat if estimate else "no frame holds a polyp":
             notes.append(f"{benchmark.title} has no intervals: {caveat}.")
-    return notes
+    return notes + folds_advice(findings)
+
+
+def folds_advice(findings: Findings) -> list[str]:
+    """The way out, where a test part has too few groups and its whole dataset has enough."""
+    for benchmark in findings.benchmarks:
+        estimate = next(iter(benchmark.results.values())).estimate()
+        split, *other_folds = (data.index.split for data in benchmark.family.splits.values())
+        groups = {frame.group for frame in split.frames if frame.dataset in benchmark.datasets}
+        would_help = split.protocol == "grouped" and not other_folds and len(groups) >= MIN_GROUPS
+        if would_help and estimate and estimate.caveat:
+            return [
+                "Where a test part has too few groups, folds test on every group: run "
+                f"mcm use {findings.design.name} --folds 5, with your other options as before."
+            ]
+    return []
 
 
 def _blocks(findings: Findings, row: Callable[[Benchmark, Result], Row]) -> list[Block]:

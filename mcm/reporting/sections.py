@@ -88,7 +88,7 @@ def _cautions(findings: Findings) -> list[str]:
         if b.setting.leaked
     ]
     leaked = f"Leaked: {'; '.join(leaks)}. {setup_tables.LEAKED} Expect less on new patients."
-    return [*findings.caveats, *[leaked] * bool(leaks)]
+    return [*findings.caveats, *[leaked] * bool(leaks), *score_tables.folds_advice(findings)]
 
 
 def _statements(findings: Findings) -> list[str]:

@@ -19,11 +19,11 @@ from mcm.reporting.findings import findings_by_protocol
 from mcm.reporting.mosaic import cases
 from mcm.spreadsheet import from_cell
 from mcm.stats.records import SIGNIFICANCE_FILE, Significance
-from mcm.steps import evaluate, report
+from mcm.steps import evaluate, report, train
 from mcm.study.analysis import Analysis
 from mcm.study.outputs import Outputs
 from tests.reporting.support import AWKWARD, NOTE, read_csv, write_report
-from tests.support.study import CPU
+from tests.support.study import CPU, tiny_cell
 
 PROTOCOLS = ("paper", "given", "grouped")
 
@@ -97,7 +97,29 @@ def test_another_backbone_is_named_wherever_its_network_is(study):
         name for text in texts for name in re.findall(r'^[^,]*,[^\n]*?"(PraNet[^"]*)"', text, re.M)
     ]
     assert len(names) >= 8
-    assert set(names) == {"PraNet (1 epoch (paper: 100), on test_resnet.r160_in1k)"}
+    assert set(names) == {
+        "PraNet (1 epoch (paper: 100), on test_resnet.r160_in1k, weights from a file)"
+    }
+    for text in texts:  # Table 2 names variants, and has only the notes to say it
+        assert "pranet is on test_resnet.r160_in1k, in place of res2net50d.in1k" in text
+        assert "backbone.safetensors. What they were trained on is unknown" in text
+
+
+@pytest.mark.parametrize(("parent", "all_leak"), [("fold0", True), ("fold1", False)])
+def test_frames_that_leak_through_a_parent_model_are_counted(study, copied, parent, all_leak):
+    start = str(copied.model(f"{parent}-unetpp-0"))
+    cell = tiny_cell("unetpp", split="fold1", seed=7, epochs=1, start_from=start)
+    prepared, scored = copied.prepare("fold1"), copied.evaluate(cell.name)
+    train.run(cell, prepared, copied.train(cell.name), state=copied.root / "state", runtime=CPU)
+    evaluate.run(StepConfig(), prepared, copied.model(cell.name), scored, runtime=CPU)
+    design = study.design.model_copy(update={"cells": (cell,), "analysis": Analysis()})
+    folder = write_report(design, copied)
+    (scores,) = read_csv(folder / "scores.csv")
+    leaks = scores["n"] if all_leak else "0"
+    assert (scores["leaked"], scores["leaked_by_start"]) == ("0", leaks)
+    (row,) = read_csv(folder / "tables/table4_comparison.csv")
+    assert row["Method"] == "U-Net++ (fine-tuned)"
+    assert f"from {start}. Beyond the leak count, {leaks} reported frames" in row["Notes"]
 
 
 def test_protocols_never_share_a_table_and_synthetic_data_is_labelled(study):
@@ -137,6 +159,19 @@ def test_too_few_groups_is_said_in_place_of_an_interval(study):
     assert (row["Dice 95% interval low"], row["Dice verdict"]) == ("", "too few groups")
     assert "has no intervals: too few groups" in row["Notes"]
     assert "Not measured: mcm against pranet" in row["Notes"]
+
+
+def test_folds_are_proposed_only_where_they_would_give_enough_groups(study, copied):
+    advice = "mcm use wide --folds 5"
+    assert advice not in page(study.report)
+    file = copied.prepare("lists") / INDEX_FILE
+    index = PreparedIndex.load(file)
+    split = index.split.model_copy(update={"protocol": "grouped"})
+    index.model_copy(update={"split": split}).save(file)
+    cells = tuple(cell for cell in study.design.cells if cell.split == "lists")
+    folder = write_report(study.design.model_copy(update={"cells": cells}), copied)
+    assert advice in page(folder).split("</aside>")[0]
+    assert advice in read_csv(folder / "tables/table6b_groups.csv")[0]["Notes"]
 
 
 def test_scores_follow_from_the_published_frames(study):
