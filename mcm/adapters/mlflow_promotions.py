@@ -7,6 +7,7 @@ where pods and other workspaces find it.
 from __future__ import annotations
 
 import sys
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from mlflow import MlflowClient
@@ -21,7 +22,7 @@ from mcm.errors import UserError
 from mcm.files import atomic_folder
 from mcm.registry.archive import Archive
 from mcm.registry.card import Version, body_of, card, overview
-from mcm.registry.evidence import EVIDENCE_FILE, Evidence
+from mcm.registry.evidence import EVIDENCE_FILE, Evidence, best_on_shared_frames
 from mcm.registry.ledger import Action, Decision, Ledger
 from mcm.registry.profile import MODEL, PROFILE_FILE, Profile
 
@@ -40,14 +41,17 @@ def run_artifacts(client: MlflowClient, version: ModelVersion) -> Artifacts:
     return Artifacts(client, str(version.source).removesuffix(f"/{MODEL}"))
 
 
+def evidence_of(client: MlflowClient, version: ModelVersion) -> Evidence:
+    return run_artifacts(client, version).read(EVIDENCE_FILE, Evidence)
+
+
 def judge_versions(client: MlflowClient, candidate: ModelVersion, rival: ModelVersion) -> Verdict:
     from mcm.registry.gate import judge
 
-    ours, theirs = (
-        run_artifacts(client, version).read(EVIDENCE_FILE, Evidence)
-        for version in (candidate, rival)
-    )
-    return judge(ours, theirs, cell_name(rival))
+    name = cell_name(rival)
+    if name == cell_name(candidate):  # a cell keeps its name when its settings change
+        name = f"the other {name}"
+    return judge(evidence_of(client, candidate), evidence_of(client, rival), name)
 
 
 class Promotions:
@@ -74,24 +78,47 @@ class Promotions:
         return list(dict.fromkeys([*self.ledger.worth_keeping(), *self._local.worth_keeping()]))
 
     def warn_of_lost_champion(self) -> None:
-        if (line := self.ledger.succession()) and line[-1] not in self.usable:
+        if absent := self._absent_champion():
             print(
-                f"warning: the champion of {self.split}, model {line[-1]}, is neither in MLflow "
-                "nor in registry/models, so it cannot defend its title.",
+                f"warning: the champion of {self.split}, model {absent}, is neither in MLflow "
+                "nor in registry/models, so it cannot defend its title until it is back.",
                 file=sys.stderr,
             )
 
+    def best_of(self, models: Iterable[str]) -> str:
+        versions = {model: self.versions[model] for model in models}
+        if len({version.tags["validation_set"] for version in versions.values()}) == 1:
+            return max(versions, key=lambda model: float(versions[model].tags.get("val_dice", 0)))
+        evidence = {model: evidence_of(self.client, each) for model, each in versions.items()}
+        return best_on_shared_frames(evidence)
+
     def put_forward(self, model: str) -> None:
         """Each model faces the gate once, so that a rollback stays rolled back."""
-        version, champion = self.versions[model], self.champion
+        version, champion, absent = self.versions[model], self.champion, self._absent_champion()
         if champion is None:
-            lost = "The files of the champion before it were lost."
-            first = "It came first on validation, with no champion to beat."
-            self._decide("promote", version, lost if self.ledger.decisions else first)
+            reason = "It came first on validation, with no champion to beat."
+            if absent:
+                reason = "It stands in for a champion whose files are missing."
+            elif "val_dice" not in version.tags:
+                reason = (
+                    "It had no champion to beat, and no unseen validation frame to be scored on."
+                )
+            self._decide("promote", version, reason, "val_dice" not in version.tags, absent)
         elif not self.ledger.has_judged(model):
             verdict = judge_versions(self.client, version, champion)
             action: Action = "promote" if verdict.promote else "challenge"
-            self._decide(action, version, verdict.reason, verdict.thin)
+            self._decide(action, version, verdict.reason, verdict.thin, absent)
+
+    def face_returned_champion(self) -> None:
+        """Whoever took the title in its absence must now pass the gate."""
+        holder, returned = self.champion, self.usable.get(self.ledger.unbeaten() or "")
+        if holder is None or returned is None or holder is returned:
+            return
+        verdict = judge_versions(self.client, holder, returned)
+        if not verdict.promote:
+            self._decide("rollback", returned, f"Its files are back. {cell_name(holder)} stood in.")
+        action: Action = "promote" if verdict.promote else "challenge"
+        self._decide(action, holder, verdict.reason, verdict.thin)
 
     def put_forward_own_champion(self) -> None:
         """For a workspace that joins a server which has its own history."""
@@ -135,12 +162,22 @@ class Promotions:
         if self.archive:
             self._keep_bundles(self.archive)
 
+    def _absent_champion(self) -> str | None:
+        entitled = filter(None, [self.ledger.unbeaten(), *self.ledger.succession()[-1:]])
+        return next((model for model in entitled if model not in self.usable), None)
+
     def _decide(
-        self, action: Action, version: ModelVersion, reason: str, thin: bool = False
+        self,
+        action: Action,
+        version: ModelVersion,
+        reason: str,
+        thin: bool = False,
+        absent: str | None = None,
     ) -> None:
         cell, reason = cell_name(version), reason.strip()
+        model = model_id(version)
         self.ledger = self.ledger.then(
-            Decision(action=action, model=model_id(version), cell=cell, reason=reason, thin=thin)
+            Decision(action=action, model=model, cell=cell, reason=reason, thin=thin, absent=absent)
         )
         title = "challenger" if action == "challenge" else "champion"
         print(f"models:/{self.split}@{title} is version {version.version}, {cell}. {reason}")

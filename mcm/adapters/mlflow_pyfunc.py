@@ -10,7 +10,6 @@ import mlflow.pyfunc
 from mlflow.models import Model, ModelSignature
 from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema
 
-import mcm
 from mcm.files import atomic_folder
 from mcm.inference.predictor import THRESHOLD
 from mcm.models.description import DESCRIPTION_FILE, ModelDescription
@@ -70,7 +69,7 @@ def save_pyfunc(model: Path, out: Path) -> None:
 
 
 def _bundle_package(file: Path) -> None:
-    package = Path(mcm.__file__).parent
+    package = Path(__file__).parents[1]
     with ZipFile(file, "w") as archive:
         for source in sorted(package.rglob("*")):
             name = source.relative_to(package.parent)

@@ -56,10 +56,10 @@ class Registration:
         if any(MODEL_ID not in run.data.tags for run in active.values()):
             self.runs.drop_repeats(self.runs.tagged("split", split))
         promotions.warn_of_lost_champion()
+        promotions.face_returned_champion()
         promotions.put_forward_own_champion()
         if current:
-            scores = {m: float(promotions.versions[m].tags.get("val_dice", -1)) for m in current}
-            promotions.put_forward(max(scores, key=scores.__getitem__))
+            promotions.put_forward(promotions.best_of(current))
         promotions.settle()
 
     def update_parent(self, results: Results) -> None:

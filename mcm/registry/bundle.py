@@ -15,7 +15,7 @@ from mcm.metrics.evaluation import Evaluation, FrameRow, by_test_set
 from mcm.metrics.scores import summarise
 from mcm.models.description import DESCRIPTION_FILE, WEIGHTS_FILE, ModelDescription
 from mcm.registry.evidence import EVIDENCE_FILE, Evidence
-from mcm.registry.identity import Trained, digest, frames_allowed
+from mcm.registry.identity import Trained, frames_allowed
 from mcm.registry.overlays import write_overlays
 from mcm.registry.profile import OVERLAYS, PROFILE_FILE, Profile, ScoredSet
 from mcm.registry.speed import measure_latency
@@ -53,7 +53,7 @@ def write_bundle(
         training_frames=len(data.rows("train")),
         sets=_scored_sets(evaluation),
         gate_dice=evidence.dice,
-        validation_set=digest([evidence.protocol, *evidence.validation])[:8],
+        validation_set=evidence.basis,
         best_epoch=description.best_epoch,
         parameters=description.parameters,
         weights_bytes=(model / WEIGHTS_FILE).stat().st_size,

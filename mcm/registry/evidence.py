@@ -1,6 +1,7 @@
 """What the gate knows of a model: its Dice on each validation frame, and nothing of its test."""
 
 import hashlib
+from collections.abc import Mapping
 from typing import Self
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from mcm.data.config import ProtocolName
 from mcm.data.prepared import Prepared
 from mcm.metrics.evaluation import Evaluation, FrameRow
+from mcm.metrics.inherited import inherited_leaks
 from mcm.metrics.scores import aggregate
 from mcm.models.description import ModelDescription
 from mcm.records import Record
@@ -23,17 +25,18 @@ class Evidence(Record):
     protocol: ProtocolName
     validation: tuple[str, ...]  # pixel digests
     elsewhere: tuple[str, ...]  # of the split's other frames
-    # Validation frames with a polyp that the model never trained on, by image and mask.
+    # Validation frames with a polyp, by image and mask: those that the model never trained on, in
+    # groups that no model it started from trained on.
     frames: dict[str, FrameRow]
 
     @classmethod
     def of(cls, description: ModelDescription, data: Prepared, evaluation: Evaluation) -> Self:
         images = data.index.image_digests
         validation = {images[row] for row in data.rows("val")}
-        trained_on = set(description.trained_on)
+        trained_on, leaks = set(description.trained_on), inherited_leaks(description, data.index)
         frames = {}
         for row in evaluation.rows("val"):
-            if row.dice is not None and images[row.row] not in trained_on:
+            if row.dice is not None and images[row.row] not in trained_on and row.row not in leaks:
                 mask = hashlib.sha256(np.packbits(data.native_mask(row.row)).data).hexdigest()
                 key = digest([images[row.row], mask])
                 nameless = {"dataset": "", "frame": key, "group": digest([row.group])}
@@ -49,3 +52,17 @@ class Evidence(Record):
     @property
     def dice(self) -> float | None:
         return aggregate(list(self.frames.values()), "dice")
+
+    @property
+    def basis(self) -> str:
+        """A digest of what `dice` is the mean over."""
+        return digest([self.protocol, *sorted(self.frames)])[:8]
+
+
+def best_on_shared_frames(models: Mapping[str, Evidence]) -> str:
+    """A fine-tuned model may have fewer frames than the others, and easier ones."""
+    scored = {model: each.frames for model, each in models.items() if each.frames}
+    shared = sorted(set.intersection(*map(set, scored.values()))) if scored else []
+    if not shared:
+        return max(models, key=lambda model: len(models[model].frames))
+    return max(scored, key=lambda model: sum(scored[model][key].dice or 0 for key in shared))

@@ -19,6 +19,7 @@ class Decision(Settings):
     cell: str
     reason: str = Field(max_length=1000)
     thin: bool = False  # judged on too few groups for a test
+    absent: ModelId | None = None  # a champion that it has yet to beat, whose files were away
 
 
 class Standing(Settings):
@@ -52,6 +53,11 @@ class Ledger(Record):
     def champion(self, available: Container[str]) -> str | None:
         """A champion whose files are lost leaves the title to the one before, until it is back."""
         return next((model for model in reversed(self.succession()) if model in available), None)
+
+    def unbeaten(self) -> str | None:
+        """The model that lost the title only by being away, as from a clone or an experiment."""
+        changes = [decision for decision in self.decisions if decision.action != "challenge"]
+        return changes[-1].absent if changes else None
 
     def challenger(self, available: Container[str]) -> str | None:
         """The last model to be turned down, unless it has been promoted since."""

@@ -5,8 +5,9 @@ from hypothesis import strategies as st
 
 from mcm.data.prepared import Prepared
 from mcm.metrics.evaluation import Evaluation, FrameRow
+from mcm.metrics.inherited import inherited_leaks
 from mcm.models.description import DESCRIPTION_FILE, ModelDescription
-from mcm.registry.evidence import Evidence
+from mcm.registry.evidence import Evidence, best_on_shared_frames
 from mcm.registry.gate import judge
 
 OTHER_SCORES = dict.fromkeys(("tp", "fp", "fn", "tn", "polyps", "polyps_found"), 1) | dict.fromkeys(
@@ -77,7 +78,33 @@ def test_two_models_never_beat_each_other_and_none_beats_itself(groups, seed):
     assert not judge(a, a).promote
 
 
-def test_evidence_holds_only_unseen_validation_frames_and_no_names(zoo):
+def test_a_studys_best_is_chosen_on_the_frames_that_all_its_models_have():
+    whole, easy_part, none = evidence([[0.9], [0.3]]), evidence([[0.8]]), evidence([])
+    assert easy_part.dice > whole.dice
+    assert easy_part.basis != whole.basis
+    assert best_on_shared_frames({"none": none, "part": easy_part, "whole": whole}) == "whole"
+
+
+def test_a_parents_frames_spoil_their_groups(zoo):
+    cell = zoo.cells["good"]
+    data = Prepared(zoo.outputs.prepare(cell.split))
+    index, (val, *_), (test, *_) = data.index, data.rows("val"), data.rows("test")
+    model = ModelDescription.load(zoo.outputs.model(cell.name) / DESCRIPTION_FILE)
+
+    def leaks(seen_as, row):
+        seen = (*getattr(model, seen_as), index.image_digests[row])
+        return inherited_leaks(model.model_copy(update={seen_as: seen}), index)
+
+    def group_of(row):
+        groups = [frame.group for frame in index.split.frames]
+        return {other for other, group in enumerate(groups) if group == groups[row]}
+
+    assert leaks("trained_on", val) == group_of(val) > {val}
+    assert leaks("trained_on", test) == leaks("selected_on", test) == group_of(test)
+    assert leaks("selected_on", val) == inherited_leaks(model, index) == set()
+
+
+def test_evidence_holds_only_unseen_validation_groups_and_no_names(zoo):
     cell = zoo.cells["good"]
     data, scores = (
         Prepared(zoo.outputs.prepare(cell.split)),
@@ -87,5 +114,7 @@ def test_evidence_holds_only_unseen_validation_frames_and_no_names(zoo):
     rows = [row for row in scores.rows("val") if row.dice is not None]
     inherited = (*description.trained_on, data.index.image_digests[rows[0].row])
     found = Evidence.of(description.model_copy(update={"trained_on": inherited}), data, scores)
-    assert [frame.row for frame in found.frames.values()] == [row.row for row in rows[1:]]
-    assert rows[1].group not in found.model_dump_json()
+    unrelated = [row.row for row in rows if row.group != rows[0].group]
+    assert len(unrelated) < len(rows) - 1
+    assert [frame.row for frame in found.frames.values()] == unrelated
+    assert rows[-1].group not in found.model_dump_json()

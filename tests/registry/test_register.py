@@ -137,13 +137,29 @@ def test_whatever_is_deleted_is_rebuilt_though_the_champions_outputs_are_gone(zo
         assert Archive.of(root).ledger(SPLIT) == ledger
 
 
-def test_a_clone_without_its_champion_says_so_and_carries_on(zoo, root, view, capsys):
-    zoo.register(root, "good")
-    shutil.rmtree(root / "registry" / "models")
-    view(root).client.delete_registered_model(SPLIT)
-    zoo.register(root, "poor")
-    assert view(root).aliases() == {"champion": "poor"}
+@pytest.mark.parametrize(
+    ("first", "second", "aliases"),
+    [
+        ("good", "poor", {"champion": "good", "challenger": "poor"}),
+        ("poor", "good", {"champion": "good"}),
+    ],
+)
+def test_a_title_taken_in_a_clone_without_the_champion_must_be_won_at_home(
+    zoo, root, view, empty_database, tmp_path, capsys, first, second, aliases
+):
+    zoo.register(root, first)
+    home, clone = Archive.of(root), Archive.of(tmp_path)
+    shutil.copy(empty_database, tmp_path)
+    home.ledger(SPLIT).save(clone.ledger_file(SPLIT))
+    zoo.register(tmp_path, second)
+    assert view(tmp_path).aliases() == {"champion": second}
     assert "neither in MLflow nor in registry/models" in capsys.readouterr().err
+
+    clone.ledger(SPLIT).save(home.ledger_file(SPLIT))  # as `git pull` or `dvc exp apply` does
+    zoo.register(root, second)
+    assert view(root).aliases() == aliases
+    assert "shared validation frames" in home.ledger(SPLIT).decisions[-1].reason
+    assert home.ledger(SPLIT).unbeaten() is None
 
 
 def test_a_moved_workspace_still_opens_its_old_files(zoo, root, view):
