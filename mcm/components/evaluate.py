@@ -1,7 +1,9 @@
+import shutil
+
 from kfp.dsl import Dataset, Metrics, Model
 
 from mcm.components import pod
-from mcm.metrics.evaluation import Evaluation
+from mcm.metrics.evaluation import SUMMARY_FILE, Evaluation
 from mcm.records import StepConfig
 from mcm.runtime import Runtime
 from mcm.steps import evaluate
@@ -27,6 +29,7 @@ def run(
         runtime=Runtime("cpu"),
     )
     evaluated.metadata["cell"] = cell.name
+    shutil.copyfile(out / SUMMARY_FILE, metrics.path)
     summary = Evaluation(out).summary.model_dump(exclude={"format"})
     for name, value in summary.items():
         if isinstance(value, int | float):
