@@ -10,7 +10,6 @@ from torch.nn import functional as F
 
 from mcm.allocator import keep_freed_memory
 from mcm.devices import DTYPES, fastest_precision
-from mcm.errors import UserError
 from mcm.losses.build import build_loss
 from mcm.models.build import as_maps, build_network
 from mcm.models.description import Preprocessing
@@ -30,15 +29,7 @@ def initial_network(cell: Cell) -> nn.Module:
         torch.default_generator.manual_seed(cell.seed)
         if cell.recipe.start_from is None:
             return build_network(cell.network, pretrained=True)
-        network, description = load_model(Path(cell.recipe.start_from))
-    stored, wanted = description.cell.network.model_dump(), cell.network.model_dump()
-    for key in wanted:
-        if key != "backbone_file" and stored[key] != wanted[key]:
-            raise UserError(
-                f"{cell.recipe.start_from} has network.{key} = {stored[key]}, but "
-                f"{cell.variant} has {wanted[key]}. Make them equal in params.yaml."
-            )
-    return network
+        return load_model(Path(cell.recipe.start_from))[0]
 
 
 class Learner:

@@ -12,6 +12,7 @@ from mcm.data.config import DatasetVersion, PrepareConfig
 from mcm.data.split import Split
 from mcm.errors import UserError
 from mcm.files import atomic_folder
+from mcm.models.description import DESCRIPTION_FILE, ModelDescription
 from mcm.records import StepConfig
 from mcm.study.cell import Cell
 from mcm.study.design import StudyDesign
@@ -110,17 +111,30 @@ class Plan:
             "network.backbone_file": cell.network.backbone_file,
             "recipe.start_from": cell.recipe.start_from,
         }
-        return {
+        hashes = {
             path: self._named_hash(path, f"{key} of variant {cell.variant}")
             for key, path in paths.items()
             if path
         }
+        if cell.recipe.start_from:
+            self._check_start(cell, cell.recipe.start_from)
+        return hashes
+
+    def _check_start(self, cell: Cell, folder: str) -> None:
+        stored = ModelDescription.load(self.workspace.root / folder / DESCRIPTION_FILE).cell.network
+        for key, wanted in cell.network:
+            if key != "backbone_file" and getattr(stored, key) != wanted:
+                raise UserError(
+                    f"params.yaml: {folder} has network.{key} = {getattr(stored, key)}, but "
+                    f"variant {cell.variant}, which starts from it, has {wanted}. Make them equal."
+                )
 
     def _named_hash(self, path: str, key: str) -> str:
         if Path(path).is_absolute() or not (self.workspace.root / path).exists():
             raise UserError(
                 f"params.yaml: {key} is '{path}', which is not in the workspace. "
-                "Copy it under data/, and give its path from the workspace's root."
+                "Copy it under data/ (a registered model with `mcm models get`), and give its path "
+                "from the workspace's root."
             )
         return self._hash(self.workspace.root / path)
 

@@ -132,8 +132,6 @@ def test_fine_tuning_starts_from_the_stored_weights_and_inherits_seen_frames(pre
     )
     torch.testing.assert_close(list(tuned.parameters()), list(first.parameters()))
     assert set(child.trained_on) > set(parent.trained_on)
-    with pytest.raises(UserError, match=r"network\.architecture = unet"):
-        trained(tiny_cell("unetpp", **start), other, tmp_path / "misfit")
 
 
 def test_the_schedule_is_torchs_cosine():

@@ -65,6 +65,10 @@ def test_run_needs_no_services_and_a_new_seed_trains_alone(workspace, use_tiny, 
     assert "unet-1  epoch 2/2" in output
     assert "unet-0" not in output
 
+    start = "--set=recipe.start_from=outputs/train/a_grouped-unet-0/model"
+    with pytest.raises(UserError, match=r"network\.architecture = unet, but variant unetpp"):
+        use_tiny("seeds", "b", "--variants=unetpp", start)
+
 
 def test_a_new_workspace_holds_the_demo_study(workspace):
     as_made = read_params(workspace).study
