@@ -22,12 +22,8 @@ def pick_device(name: str = "auto") -> torch.device:
     if not re.fullmatch(r"cpu|mps|cuda(:\d+)?", name):
         raise UserError(f"Unknown device '{name}'. Use auto, cpu, mps, cuda or cuda:N.")
     device = torch.device(name)
-    present = {
-        "cpu": lambda: True,
-        "mps": torch.backends.mps.is_available,
-        "cuda": lambda: (device.index or 0) < torch.cuda.device_count(),
-    }
-    if not present[device.type]():
+    present = {"cpu": 1, "mps": torch.mps.device_count(), "cuda": torch.cuda.device_count()}
+    if (device.index or 0) >= present[device.type]:
         raise UserError(f"Device '{name}' was asked for, but torch sees none. Use cpu, or auto.")
     return device
 

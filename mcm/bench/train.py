@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 
-from mcm.bench.isolated import isolated_turns
+from mcm.bench.isolated import Setup, isolated_turns
 from mcm.devices import fastest_precision
 from mcm.models.description import Preprocessing
 from mcm.models.normalise import Normalise
@@ -47,7 +47,7 @@ def measure(
 ) -> dict[str, Any]:
     default = fastest_precision(device)
     cell = partial(mcm_cell, width, size=size, batch_size=batch_size)
-    setups = {
+    setups: dict[str, Setup] = {
         precision: partial(_product, cell(precision=precision), device)
         for precision in (["fp32", default] if baseline else [default])
     }

@@ -61,7 +61,7 @@ def bench(
         Timed.predict: {"images": data, "size": size},
         Timed.score: {"data": data},
     }
-    result = {"hardware": describe_hardware(on)}
+    result: dict[str, Any] = {"hardware": describe_hardware(on)}
     result |= import_module(f"mcm.bench.{what}").measure(rounds=rounds, **options[what])
     print(json.dumps(result) if as_json else "\n".join(_lines(result)))
 

@@ -35,7 +35,7 @@ def _heads_first(x: torch.Tensor, spare_row: torch.Tensor | float) -> torch.Tens
 
 def _heads_last(x: torch.Tensor, like: torch.Tensor) -> torch.Tensor:
     batch, _, heads, _ = like.shape
-    return like.new_empty(like.shape).copy_(x.unflatten(0, (batch, heads)).permute(0, 3, 1, 2))
+    return x.to(like.dtype).unflatten(0, (batch, heads)).permute(0, 3, 1, 2).contiguous()
 
 
 def _tiles(buffers: int, *tensors: torch.Tensor) -> Iterator[tuple[torch.Tensor, ...]]:

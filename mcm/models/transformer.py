@@ -26,8 +26,8 @@ def _attend(query: torch.Tensor, key: torch.Tensor, value: torch.Tensor) -> torc
     if query.is_cuda and len(query) > MAX_FUSED_BATCH:
         parts = zip(*(x.split(MAX_FUSED_BATCH) for x in (query, key, value)), strict=True)
         return torch.cat([_attend(*part) for part in parts])
-    attended = F.scaled_dot_product_attention(*(x.transpose(1, 2) for x in (query, key, value)))
-    return attended.transpose(1, 2)
+    query, key, value = (x.transpose(1, 2) for x in (query, key, value))
+    return F.scaled_dot_product_attention(query, key, value).transpose(1, 2)
 
 
 def axial_attention(query: torch.Tensor, key: torch.Tensor, value: torch.Tensor) -> torch.Tensor:

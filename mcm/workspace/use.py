@@ -120,7 +120,7 @@ def _study(
     grid = template.model_dump(mode="json", include=set(StudyGrid.model_fields), exclude_unset=True)
     variants = choices.variants or list(template.variants)
     axes = {"splits": splits, "variants": variants, "seeds": choices.seeds or list(template.seeds)}
-    study = {"name": name, **axes} | grid | axes
+    study: dict[str, Any] = {"name": name, **axes} | grid | axes
 
     analysis = study.setdefault("analysis", {})
     if analysis.get("baseline") not in variants:
