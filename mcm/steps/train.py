@@ -1,5 +1,8 @@
 """Step `train`: one cell, from the prepared cache to its best checkpoint."""
 
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from mcm.data.prepared import Prepared
@@ -19,6 +22,8 @@ from mcm.training.logger import Logger
 from mcm.training.loop import Diverged, train_epochs
 from mcm.training.progress import say
 from mcm.training.resume import RunState, load_resume
+
+OUT_OF_MEMORY = re.compile("out of memory|allocate memory|not enough memory")
 
 
 def run(
@@ -42,7 +47,7 @@ def run(
         logger.begin(cell, cell_hash)
     distributed.wait_for_all()  # the logger may have fetched the resume file
 
-    with own_stream(device):
+    with own_stream(device), _naming_what_to_lower(cell):
         learner = Learner(cell, initial_network(cell), device)
         run_state = load_resume(resume_file, learner) or RunState()
         if run_state.history:
@@ -73,6 +78,20 @@ def run(
             cost = TrainingCost(hardware=describe_hardware(device), seconds=run_state.seconds)
             cost.save(partial / COST_FILE)
     resume_file.unlink(missing_ok=True)
+
+
+@contextmanager
+def _naming_what_to_lower(cell: Cell) -> Iterator[None]:
+    try:
+        yield
+    except (RuntimeError, MemoryError) as error:
+        # Only CUDA's allocator has an exception of its own.
+        if isinstance(error, RuntimeError) and not OUT_OF_MEMORY.search(str(error)):
+            raise
+        raise UserError(
+            f"{cell.name} ran out of memory. Lower recipe.batch_size (now "
+            f"{cell.recipe.batch_size}) or recipe.size (now {cell.recipe.size})."
+        ) from error
 
 
 def _describe(cell: Cell, data: Prepared, learner: Learner, state: RunState) -> ModelDescription:

@@ -141,3 +141,9 @@ def test_the_schedule_is_torchs_cosine():
         assert learning_rate(Recipe(), epoch) == pytest.approx(schedule.get_last_lr()[0])
         optimizer.step()
         schedule.step()
+
+
+def test_too_little_memory_names_the_setting_to_lower(prepared, tmp_path, monkeypatch):
+    monkeypatch.setattr("mcm.losses.bce_dice.soft_dice", lambda *_: torch.empty(2**58))
+    with pytest.raises(UserError, match=r"Lower recipe\.batch_size \(now 8\)"):
+        trained(tiny_cell("unet"), prepared, tmp_path / "out")
