@@ -1,10 +1,11 @@
 """Recognising frames of the public datasets by their masks, under any name and in any encoding.
 
-public_masks.csv holds `appearance.shape_numbers` for each of their masks.
+public_masks.csv holds `appearance.shape_numbers` for each of their masks, with the first frame of
+its video, from the dataset's README. The numbers describe an ellipse close to the polyp, so a row
+must not say which frame it is from: the rows are sorted by value.
 """
 
 import csv
-from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from importlib.resources import files
@@ -23,26 +24,18 @@ ETIS_SHAPE = (966, 1225)
 class PublicDataset(NamedTuple):
     frames: int
     recipe: dict[str, float]  # its row of the paper's Table 2
-    video_starts: tuple[int, ...] = ()  # the first frame of each video, from its README
 
 
 def _recipe(size: int, epochs: int, batch_size: int, momentum: float) -> dict[str, float]:
     return {"size": size, "epochs": epochs, "batch_size": batch_size, "momentum": momentum}
 
 
-# fmt: off
 PUBLIC = {
-    "kvasir_seg": PublicDataset(1000, _recipe(96, 100, 8, 0.9)),
-    "cvc_clinicdb": PublicDataset(612, _recipe(96, 200, 8, 0.937), (
-        1, 26, 51, 68, 79, 104, 127, 152, 178, 200, 206, 228, 253, 278, 298,
-        318, 343, 364, 384, 409, 429, 448, 467, 479, 504, 529, 547, 572, 592,
-    )),
-    "cvc_colondb": PublicDataset(380, _recipe(96, 100, 4, 0.9), (
-        1, 39, 61, 77, 98, 149, 156, 204, 209, 264, 274, 301, 321, 341, 361,
-    )),
-    "etis_larib": PublicDataset(196, _recipe(128, 200, 4, 0.937)),
+    "kvasir_seg": PublicDataset(1000, _recipe(96, 100, 8, 0.9)),  # Jha et al., 2020
+    "cvc_clinicdb": PublicDataset(612, _recipe(96, 200, 8, 0.937)),  # Bernal et al., 2015
+    "cvc_colondb": PublicDataset(380, _recipe(96, 100, 4, 0.9)),  # Bernal et al., 2012
+    "etis_larib": PublicDataset(196, _recipe(128, 200, 4, 0.937)),  # Silva et al., 2014
 }
-# fmt: on
 
 
 class Origin(NamedTuple):
@@ -83,9 +76,5 @@ def _known_masks() -> list[list[str]]:
     return list(csv.reader(text.splitlines()))[1:]
 
 
-def _origin(dataset: str, frame: str) -> Origin:
-    starts = PUBLIC[dataset].video_starts
-    if not starts:
-        return Origin(dataset)
-    first = starts[bisect_right(starts, int(frame)) - 1]
-    return Origin(dataset, f"{dataset}/video from frame {first}")
+def _origin(dataset: str, video_start: str) -> Origin:
+    return Origin(dataset, f"{dataset}/video from frame {video_start}" if video_start else None)

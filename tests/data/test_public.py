@@ -3,6 +3,7 @@
 import pytest
 
 from mcm.data import public
+from mcm.data.public import _known_masks
 from mcm.workspace.params_file import read_params
 from tests.data.files import audit_of, disc, picture, save
 
@@ -20,9 +21,9 @@ def write_frames(folder, frames, scale=1, suffix=".png"):
 @pytest.fixture(autouse=True)
 def _six_public_frames_in_three_videos(tmp_path, monkeypatch):
     frames = audit_of(write_frames(tmp_path / "public", {n: n for n in range(1, 7)})).frames
-    rows = [["toy", frame.pair.id, *frame.shape_numbers] for frame in frames]
+    rows = [["toy", start, *f.shape_numbers] for start, f in zip("113355", frames, strict=True)]
     monkeypatch.setattr(public, "_known_masks", lambda: rows)
-    monkeypatch.setitem(public.PUBLIC, "toy", public.PublicDataset(6, {"epochs": 7}, (1, 3, 5)))
+    monkeypatch.setitem(public.PUBLIC, "toy", public.PublicDataset(6, {"epochs": 7}))
 
 
 def test_a_renamed_and_re_encoded_copy_gets_its_videos_and_recipe(tmp_path, workspace, mcm_data):
@@ -42,3 +43,9 @@ def test_a_part_gets_its_videos_but_is_not_the_dataset(tmp_path):
 def test_one_chance_resemblance_is_not_recognised(tmp_path):
     audit = audit_of(write_frames(tmp_path / "other", {n: n for n in (6, 7, 8, 9)}))
     assert not any(frame.public for frame in audit.dataset.manifest.frames)
+
+
+def test_the_shipped_table_ties_no_row_to_a_frame():
+    rows = [(dataset, *(int(cell or 0) for cell in rest)) for dataset, *rest in _known_masks()]
+    assert rows == sorted(rows)
+    assert len({row[:2] for row in rows}) == 29 + 15 + 1  # their videos, and Kvasir-SEG
