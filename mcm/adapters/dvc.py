@@ -24,7 +24,7 @@ def add(root: Path, paths: Iterable[Path]) -> bool:
     if reason := why_unavailable(root):
         print(f"note: the data is usable but not versioned, since {reason}.", file=sys.stderr)
         return False
-    command = [sys.executable, "-m", "dvc", "add", "--", *targets]
+    command = [sys.executable, "-m", "dvc", "--wait-for-lock", "add", "--", *targets]
     done = subprocess.run(command, cwd=root, capture_output=True, text=True, check=False)
     if done.returncode:
         raise UserError(f"`dvc add {' '.join(targets)}` failed:\n{done.stderr.strip()}")

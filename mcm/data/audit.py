@@ -23,6 +23,7 @@ from mcm.data.tables import read_groups, read_roles
 from mcm.errors import UserError
 from mcm.records import Record
 
+MIN_MASKS = 3  # to call a folder inverted
 SIZE_PERCENTILES = {"min": 0, "q1": 25, "median": 50, "q3": 75, "max": 100}
 
 
@@ -91,15 +92,26 @@ def _check_polarity(frames: list[Inspected], source: Source, findings: Findings)
     folders = defaultdict(list)
     for frame in frames:
         folders[frame.pair.mask.parent].append(frame.looks_inverted)
-    for folder, inverted in folders.items():
-        whole_set = sum(inverted) > len(inverted) / 2 and len(inverted) >= min(3, len(frames))
-        if whole_set and source.polarity is None:
-            findings.problem(
-                "inverted",
-                folder,
-                f"has masks that look inverted ({sum(inverted)} of {len(inverted)}). Pass "
-                "--polarity black if polyps are dark on light, or --polarity white if not.",
+    # Folders of a frame or two say little alone, so they are judged together.
+    for folder in [folder for folder, looks in folders.items() if len(looks) < MIN_MASKS]:
+        looks = folders.pop(folder)
+        folders[findings.root] += looks
+    inverted = {
+        folder: looks
+        for folder, looks in folders.items()
+        if sum(looks) > len(looks) / 2 and len(looks) >= min(MIN_MASKS, len(frames))
+    }
+    mixed = len(inverted) < len(folders)
+    if source.polarity is None or (source.polarity == "black" and mixed):
+        fix = "Pass --polarity black if polyps are dark on light, or --polarity white if not"
+        if mixed:
+            fix = (
+                "Other folders' do not. Add this one in a run of its own, with the --polarity of "
+                "its polyps; or pass --polarity white if all polyps are light on dark"
             )
+        for folder, looks in inverted.items():
+            message = f"has masks that look inverted ({sum(looks)} of {len(looks)}). {fix}."
+            findings.problem("inverted", folder, message)
     findings.note(
         "looks_inverted",
         [frame.pair.mask for frame in frames if frame.looks_inverted],
@@ -156,7 +168,7 @@ def _note_contents(frames: list[Inspected], dataset: Dataset, findings: Findings
         "no_group",
         [frame for frame, entry in entries if not (entry.groups or entry.public)],
         "frame(s) have no video or patient. If some share one, pass --groups CSV: "
-        "finding near-duplicates does not keep a video together.",
+        "the pictures alone do not always keep a video together.",
     )
     classes = frozenset().union(*(frame.classes for frame in frames))
     if len(classes) > 1:

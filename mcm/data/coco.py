@@ -81,7 +81,7 @@ def draw_masks(
                     raise ValueError("no single image has this name. Export with the images")
                 if found in masks:
                     raise ValueError("it is listed twice. Keep one export")
-                masks[found] = folder / f"{len(masks)}.png"
+                masks[found] = folder / f"drawn-{len(masks)}.png"  # unlike any frame's name
                 mask = _draw(entry, annotations[str(entry.id)])
                 masks[found].write_bytes(cv2.imencode(".png", mask * 255)[1].data)
             except ValueError as error:

@@ -87,6 +87,8 @@ def _decode_common(content: bytes, luma: bool) -> Decoded:
     if pixels.ndim == 3 and not jpeg:
         to_rgb = cv2.COLOR_BGR2RGB if pixels.shape[2] == 3 else cv2.COLOR_BGRA2RGBA
         pixels = cv2.cvtColor(pixels, to_rgb)
+    if header.mode == "P" and not (pixels.any() or any(header.getpalette() or ())):
+        pixels = np.array(header)  # class numbers that were saved with no colours
     # Asked for EXIF that its header lacks, Pillow would decode a whole PNG to look for it.
     exif: Mapping[int, Any] = header.getexif() if "exif" in header.info else {}
     upright = _upright(pixels, exif.get(ExifTags.Base.Orientation, 1))

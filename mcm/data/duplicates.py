@@ -5,6 +5,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 SIDE = 24
+RIM = 3  # of a thumbnail: the border that all frames share
 MIN_CORRELATION = 0.8  # any lower, and unrelated frames of Kvasir-SEG begin to chain together
 BLOCK = 1024
 
@@ -27,7 +28,7 @@ def near_duplicates(signatures: NDArray[np.uint8]) -> NDArray[np.int32]:
 
 def _detail(signatures: NDArray[np.uint8]) -> NDArray[np.float32]:
     """Unit vectors of what is left without the lighting and the frame's rim, which all share."""
-    inner = signatures[:, 3:-3, 3:-3].astype(np.float32)
+    inner = signatures[:, RIM:-RIM, RIM:-RIM].astype(np.float32)
     detail = np.array([view - cv2.GaussianBlur(view, (0, 0), 3) for view in inner])
     # Squashed, or one hard edge such as a scope's inset picture would outweigh the tissue.
     flat = np.tanh(detail / 8).reshape(len(signatures), -1)

@@ -10,13 +10,14 @@ from scipy.sparse.csgraph import connected_components
 
 from mcm.data.dataset import Dataset
 from mcm.data.duplicates import near_duplicates
+from mcm.data.shots import same_shot
 
 
 class Links:
     """A graph whose first nodes are the frames of some datasets, as numbered rows.
 
     Each video, patient and exact image is one more node, a hub, joined to its frames.
-    Near-duplicates are joined to each other.
+    Near-duplicates are joined to each other, as are consecutive frames of a shot.
     """
 
     def __init__(self, datasets: Mapping[str, Dataset]) -> None:
@@ -30,7 +31,13 @@ class Links:
                 spokes.append((row, hubs.setdefault(hub, len(self.frames) + len(hubs))))
         self.nodes = len(self.frames) + len(hubs)
         signatures = np.concatenate([data.signatures for data in datasets.values()])
-        edges = np.concatenate([np.array(spokes, np.int32), near_duplicates(signatures)])
+        ungrouped = {
+            row: self.name(row)
+            for row, frame in enumerate(self.frames)
+            if not (frame.groups or frame.public_video)
+        }
+        known = np.array(spokes + same_shot(ungrouped, signatures), np.int32)
+        edges = np.concatenate([known, near_duplicates(signatures)])
         one_way = csr_array((np.ones(len(edges), bool), edges.T), shape=(self.nodes, self.nodes))
         self._graph = one_way + one_way.T
 

@@ -101,10 +101,12 @@ def _holds_class_numbers(levels: NDArray[np.uint8], lossy: bool) -> bool:
         return False
     if counts[FAINT:].any() and (counts[4:255].any() or not counts[1]):
         return False  # beside white, only the likes of 0/1/255; CVC-ClinicDB has faint smudges
-    if classes == 1 and not lossy:
-        return True
+    if classes == 1 and faint_pixels < PATCH.size and not lossy:
+        return True  # too small to tell, and a lost polyp is the worse mistake
     faint = np.where(levels < FAINT, levels, 0)
     edges = np.count_nonzero(np.diff(faint, axis=0)) + np.count_nonzero(np.diff(faint, axis=1))
+    if classes == 1 and not lossy:
+        return bool(edges < 1.5 * faint_pixels)  # noise has from 2 to 4 edges a pixel
     # JPEG smooths noise into 8x8 blocks, so there an area must be far more solid to count.
     solid = edges < faint_pixels * (0.15 if lossy else 1)
     return bool(solid and counts[0] > levels.size / 20)

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -61,6 +61,18 @@ def match(images: list[Candidate], masks: list[Candidate]) -> Matches:
     return matches
 
 
+def unpair_strangers(matches: Matches) -> None:
+    """Where patients repeat a name, one's stray image is no partner for another's stray mask."""
+    names = Counter(plain(image.stem) for image, _ in matches.pairs)
+    pairs, matches.pairs = matches.pairs, []
+    for image, mask in pairs:
+        if names[plain(image.stem)] == 1 or _are_related(image, mask):
+            matches.pairs.append((image, mask))
+        else:
+            matches.images.append(image)
+            matches.masks.append(mask)
+
+
 def bare(name: str, noise: frozenset[str] = SIDE_WORDS) -> str:
     """A name without its separators, zero padding and words such as `mask` and `img`."""
     kept = [word for word in words(name) if word not in noise]
@@ -81,13 +93,19 @@ def _apply(matches: Matches, scope: Scope, keys: NameKeys, settled: set[Path]) -
             continue
         if len(both) > 2:
             matches.ambiguous.append(both)
-        elif _numbers_agree(images[0], masks[0]):
+        elif _numbers_agree(images[0].stem, masks[0].stem):
             matches.pairs.append((images[0], masks[0]))
         else:
             continue
         taken.update(both)
     matches.images = [image for image in matches.images if image not in taken]
     matches.masks = [mask for mask in matches.masks if mask not in taken]
+
+
+def _are_related(image: Candidate, mask: Candidate) -> bool:
+    scopes = (_twin_folders, _namesake_folders, _sibling_folders)
+    close = any(scope(image) == scope(mask) for scope in scopes)
+    return close and _numbers_agree("/".join(image.folder), "/".join(mask.folder))
 
 
 def _twin_folders(candidate: Candidate) -> Hashable:
@@ -137,14 +155,14 @@ def _shared_start(names: list[str]) -> str:
 
 
 def _numbers(candidates: list[Candidate]) -> Mapping[Candidate, Hashable]:
-    return {candidate: found for candidate in candidates if (found := _numbers_in(candidate))}
+    return {one: found for one in candidates if (found := _numbers_in(one.stem))}
 
 
-def _numbers_in(candidate: Candidate) -> tuple[str, ...]:
-    return tuple(word for word in words(candidate.stem) if word.isdecimal())
+def _numbers_in(name: str) -> tuple[str, ...]:
+    return tuple(word for word in words(name) if word.isdecimal())
 
 
-def _numbers_agree(image: Candidate, mask: Candidate) -> bool:
+def _numbers_agree(image: str, mask: str) -> bool:
     """An affix may add a number, as in 7 and 7_reader2, but case1_a is not case2_a."""
     first, second = set(_numbers_in(image)), set(_numbers_in(mask))
     return first <= second or second <= first

@@ -11,7 +11,7 @@ from mcm.data.appearance import is_drawn, is_outline
 from mcm.data.decode import UnreadableError, decode
 from mcm.data.listing import image_files
 from mcm.data.masks import FAINT, foreground, visible
-from mcm.data.matching import SIDE_WORDS, Candidate, Matches, bare, match
+from mcm.data.matching import SIDE_WORDS, Candidate, Matches, bare, match, unpair_strangers
 from mcm.data.parallel import in_threads
 from mcm.data.words import plain, readable, words
 from mcm.errors import UserError
@@ -142,6 +142,7 @@ def _kind(candidate: Candidate) -> Kind:
 
 
 def _pairing(matches: Matches, derived: Iterable[Candidate]) -> Pairing:
+    unpair_strangers(matches)
     return Pairing(
         pairs=_identified([(image, mask.file) for image, mask in matches.pairs]),
         lone_images=sorted(one.file for one in matches.images),

@@ -14,6 +14,7 @@ from mcm.data.split import Role
 SHARES: dict[Role, float] = {"train": 0.7, "val": 0.15, "test": 0.15}
 CARVED_SHARES: dict[Role, float] = {"train": 0.9, "val": 0.1}
 FOLD_SHARES: dict[Role, float] = {"train": 0.85, "val": 0.15}
+WAS_TESTED = "was a test frame of this split, so it cannot be trained on"
 
 Side = TypeVar("Side")
 
@@ -75,10 +76,11 @@ def given(assignment: Assignment, rows: list[int], val_is_test: bool, carve: boo
         role = frames[row].role if has_roles else "test"
         role = "test" if role == "val" and val_is_test else role
         earlier = assignment.roles.pop(row, None)
-        if role is None:
+        was_tested = earlier == "test" or assignment.reasons.get(row) == WAS_TESTED
+        if was_tested and role != "test":
+            assignment.exclude(row, WAS_TESTED)
+        elif role is None:
             assignment.exclude(row, "is in none of the given folders or lists")
-        elif earlier == "test" and role != "test":
-            assignment.exclude(row, "was a test frame of this split, so it cannot be trained on")
         elif role != "train" or not carve:
             assignment.roles[row] = role
         elif earlier in CARVED_SHARES:

@@ -1,6 +1,8 @@
 """A user's folder or zip, turned into pairs of files, with every other file accounted for."""
 
+import filecmp
 import tempfile
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -111,13 +113,14 @@ def _account_for_the_rest(
         message = f"could pair with {others}. Keep one image and one mask, or give {OPTIONS}."
         findings.problem("ambiguous", first, message)
     copies, unlabelled, images = _sort_lone_images(pairing, findings.root)
-    findings.note("copies", copies, "image(s) repeat the names of paired ones, and are left out.")
+    findings.note("copies", copies, "image(s) are copies of paired ones, and are left out.")
     masks = pairing.lone_masks
     if source.unpaired == "skip":
         findings.note("skipped", unlabelled + images + masks, "unpaired file(s) are left out.")
         return
     if source.unpaired == "empty":
-        _add_empty_masks(pairing, unlabelled + images, drawn, findings)
+        background = 255 if source.polarity == "black" else 0
+        _add_empty_masks(pairing, unlabelled + images, background, drawn, findings)
     else:
         message = "image(s) in test or negative folders have no masks, and are left out."
         findings.note("unlabelled", unlabelled, f"{message} If polyp-free, pass --unpaired empty.")
@@ -139,13 +142,15 @@ def _account_for_the_rest(
 def _sort_lone_images(pairing: Pairing, root: Path) -> tuple[list[Path], list[Path], list[Path]]:
     """Challenges ship whole folders with no masks: copies, test images and polyp-free frames."""
     in_use = {pair.image.parent for pair in pairing.pairs}
-    paired = {(p.image.name, p.image.stat().st_size) for p in pairing.pairs if p.image.is_file()}
+    namesakes = defaultdict(list)
+    for pair in pairing.pairs:
+        namesakes[pair.image.name].append(pair.image)
     copies, unlabelled, strays = [], [], []
     for image in pairing.lone_images:
         folders = image.parts[len(root.parts) : -1]
         if not in_use or image.parent in in_use or not image.is_file():
             strays.append(image)
-        elif (image.name, image.stat().st_size) in paired:
+        elif any(_same_bytes(image, other) for other in namesakes[image.name]):
             copies.append(image)
         elif any(role_in(f) == "test" or vocabulary.POLYP_FREE & set(words(f)) for f in folders):
             unlabelled.append(image)
@@ -154,13 +159,23 @@ def _sort_lone_images(pairing: Pairing, root: Path) -> tuple[list[Path], list[Pa
     return copies, unlabelled, strays
 
 
-def _add_empty_masks(pairing: Pairing, images: list[Path], drawn: Path, findings: Findings) -> None:
+def _same_bytes(one: Path, other: Path) -> bool:
+    try:
+        return filecmp.cmp(one, other, shallow=False)
+    except OSError:
+        return False  # the audit goes on to list the file as unreadable
+
+
+def _add_empty_masks(
+    pairing: Pairing, images: list[Path], background: int, drawn: Path, findings: Findings
+) -> None:
     files = {pair.image: pair.mask for pair in pairing.pairs}
     for image in images:
         if shape := _shape(image, findings):
             files[image] = drawn / f"empty-{shape[0]}-{shape[1]}.png"
             if not files[image].exists():
-                files[image].write_bytes(cv2.imencode(".png", np.zeros(shape, np.uint8))[1].data)
+                blank = np.full(shape, background, np.uint8)
+                files[image].write_bytes(cv2.imencode(".png", blank)[1].data)
     pairing.pairs = named_pairs(findings.root, files.items())
 
 

@@ -88,7 +88,7 @@ def _require_every_side(split: Split, settings: SplitSettings) -> None:
     if empty is None:
         return
     groups = len({frame.group for frame in split.frames})
-    fix = "Add frames from more videos or patients"
+    fix = "Add frames from more videos or patients, or correct the groups with --groups CSV"
     if settings.folds:
         fix += ", or use fewer folds"
     if settings.protocol == "given":

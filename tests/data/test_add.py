@@ -1,7 +1,10 @@
 import json
 import shutil
+import threading
 
 import pytest
+from dvc.lock import DEFAULT_TIMEOUT
+from dvc.repo import Repo
 
 from mcm.data.config import SplitSettings
 from mcm.data.manifest import Manifest
@@ -132,3 +135,23 @@ def test_a_split_that_was_not_pulled_is_not_made_afresh(workspace, source, mcm_d
 def test_a_bad_name_gets_a_proposal(workspace, source, mcm_data):
     with pytest.raises(UserError, match="Try Kvasir_SEG"):
         mcm_data("add", "Kvasir-SEG", source)
+
+
+@pytest.mark.parametrize("given", [".", "batch2/Patient 3"])
+def test_a_later_batch_joins_its_patients_side(workspace, mcm_data, tmp_path, given):
+    for n in range(8):
+        write_pairs(tmp_path / f"first/patient_0{n}", ["a", "b"], first_seed=2 * n)
+    write_pairs(tmp_path / "later/batch2/Patient 3", list("cdefghij"), first_seed=50)
+    mcm_data("add", "a", tmp_path / "first")
+    mcm_data("add", "a", tmp_path / "later" / given)
+    frames = Split.load(workspace.split_file("a_grouped")).frames
+    joined = [frame.role for frame in frames if frame.group == "a/patient 3"]
+    assert joined == [roles(workspace)["patient_03/a"]] * 10
+
+
+def test_add_waits_while_another_command_holds_dvcs_lock(workspace, source, mcm_data):
+    with Repo.init(str(workspace.root), no_scm=True) as repo:
+        repo.lock.lock()
+        threading.Timer(DEFAULT_TIMEOUT + 3, repo.lock.unlock).start()
+        assert json.loads(mcm_data("add", "a", source, "--json").stdout)["versioned"]
+    assert (workspace.raw / "a.dvc").exists()

@@ -100,7 +100,7 @@ def test_folders_give_roles_test_sets_and_groups(tmp_path):
     assert [(frame.role, frame.test_sets, frame.groups) for frame in frames] == [
         ("train", (), ()),
         ("test", ("CVC-300",), ()),
-        ("val", (), ("val/Patient 7",)),
+        ("val", (), ("patient 7",)),
     ]
 
 
@@ -194,3 +194,62 @@ def test_a_bad_coco_annotation_is_not_taken_for_a_mask(tmp_path, drawn):
     audit = audit_of(tmp_path)
     assert len(audit.frames) == 1
     assert "'1.png'" in audit.report.problems[0].message
+
+
+def test_numbered_coco_frames_take_a_table_of_groups(tmp_path):
+    write_coco(tmp_path, [[SQUARE]] * 12)
+    file = tmp_path / "annotations/instances_default.json"
+    coco = json.loads(file.read_text())
+    file.write_text(json.dumps(coco | {"images": coco["images"][::-1]}))
+    (tmp_path / "g.csv").write_text("frame,patient\n" + "".join(f"{n},p{n}\n" for n in range(12)))
+    audit = audit_of(tmp_path, groups=tmp_path / "g.csv")
+    assert not problems(audit)
+    assert all(one.groups == (f"patient p{one.id}",) for one in audit.dataset.manifest.frames)
+
+
+def write_inverted(root, folder, names):
+    for name in names:
+        save(root / f"{folder}/images/{name}.png", picture(name))
+        save(root / f"{folder}/masks/{name}.png", ~disc())
+
+
+def test_inverted_masks_are_refused_though_each_folder_has_few(tmp_path):
+    for patient in range(4):
+        write_inverted(tmp_path, f"patient{patient}", [2 * patient, 2 * patient + 1])
+    assert problems(audit_of(tmp_path)) == {("inverted", ".")}
+    assert not problems(audit_of(tmp_path, polarity="black"))
+
+
+def test_one_centres_polarity_does_not_invert_anothers_masks(tmp_path):
+    write_inverted(tmp_path, "north", range(3))
+    write_pairs(tmp_path / "south", range(3), first_seed=3)
+    assert problems(audit_of(tmp_path)) == {("inverted", "north/masks")}
+    assert problems(audit_of(tmp_path, polarity="black")) == {("inverted", "south/masks")}
+
+
+def test_a_frame_with_no_mask_is_polyp_free_among_dark_polyps_too(tmp_path):
+    write_inverted(tmp_path, ".", range(3))
+    save(tmp_path / "images/3.png", picture(3))
+    audit = audit_of(tmp_path, polarity="black", unpaired="empty")
+    assert [frame.foreground_pixels for frame in audit.frames] == [disc().sum()] * 3 + [0]
+
+
+@pytest.mark.parametrize(
+    "folder", ["P00{}", "videos_2024/Patient {}", "group_1/patient_{}/video1", "test/pt{}"]
+)
+def test_a_patients_folder_is_a_group_wherever_it_lies(tmp_path, folder):
+    for n in (1, 2):
+        write_pairs(tmp_path / folder.format(n), ["frame"], first_seed=n)
+    frames = audit_of(tmp_path).dataset.manifest.frames
+    assert [(one.groups, one.test_sets) for one in frames] == [
+        (("patient 1",), ()),
+        (("patient 2",), ()),
+    ]
+
+
+def test_folders_outside_the_dataset_give_groups_too(tmp_path):
+    write_pairs(tmp_path / "elsewhere", ["video1/a/1", "video2/a/1"])
+    (tmp_path / "here").mkdir()
+    sides = {side: tmp_path / "elsewhere" / side for side in ("images", "masks")}
+    frames = audit_of(tmp_path / "here", **sides).dataset.manifest.frames
+    assert [frame.groups for frame in frames] == [("video 1",), ("video 2",)]

@@ -171,3 +171,22 @@ def test_a_frame_only_ever_gets_the_mask_with_its_number(tmp_path_factory, image
     sides = [[one for one in numbers if one.folder == (side,)] for side in ("images", "masks")]
     pairs = {(numbers[image], numbers[mask]) for image, mask in match(*sides).pairs}
     assert pairs == {(number, number) for number in images & masks}
+
+
+def test_a_frame_of_the_same_name_and_length_is_no_copy(tmp_path):
+    write_pairs(tmp_path / "north", [1], "images/{}.bmp")
+    save(tmp_path / "south/images/1.bmp", picture(9))
+    assert problems(audit_of(tmp_path)) == {("unpaired", "south/images/1.bmp")}
+
+
+@pytest.mark.parametrize(
+    ("image", "mask"),
+    [("{}/images/1.png", "{}/masks/1.png"), ("{}/1.png", "{}/1_mask.png")],
+)
+def test_one_patients_image_never_takes_anothers_mask(tmp_path, image, mask):
+    write_pairs(tmp_path, ["p1", "p2", "p3"], image, mask)
+    (tmp_path / mask.format("p1")).unlink()
+    (tmp_path / image.format("p2")).unlink()
+    audit = audit_of(tmp_path)
+    assert paired(audit, tmp_path) == {image.format("p3"): mask.format("p3")}
+    assert {file for _, file in problems(audit)} == {image.format("p1"), mask.format("p2")}

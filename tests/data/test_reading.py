@@ -68,6 +68,7 @@ EXACT_MASKS = {
     "palette TIFF": pil(palette((0, 0, 0), (128, 0, 0), (0, 0, 128)), "TIFF"),
     "palette on clear white": pil(palette((255,) * 3, (255, 0, 0), (0, 0, 255)), transparency=0),
     "palette GIF": pil(palette((0, 0, 0), (255, 0, 0), (0, 0, 255)), "GIF"),
+    "palette of no colours": pil(palette((0, 0, 0), (0, 0, 0), (0, 0, 0))),
     "red and green": pil(painted((255, 0, 0), (0, 255, 0))),
     "viridis": pil(painted((253, 231, 37), background=(68, 1, 84))),
     "opaque alpha": pil(WHITE, mode="RGBA"),
@@ -91,6 +92,8 @@ EMPTY_MASKS = {
     "black": pil(WHITE * 0),
     "clear": pil(np.full((*MASK.shape, 4), (255, 255, 255, 0), np.uint8)),
     "noisy PNG": pil(NOISE),
+    "noise of one level": pil(NOISE % 2),
+    "sparse noise of one level": pil(NOISE // 8 * 5),
     "sparse noise": pil(np.where(NOISE > 6, NOISE - 6, 0).astype(np.uint8)),
     **{
         f"JPEG of noise to {top}, quality {quality}": pil(NOISE % top, "JPEG", quality=quality)

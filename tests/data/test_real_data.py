@@ -10,8 +10,10 @@ import numpy as np
 import pytest
 
 from mcm.data.config import SplitSettings
+from mcm.data.dataset import Dataset
 from mcm.data.fetch import DOWNLOADS, content_digest
 from mcm.data.images import read_image
+from mcm.data.manifest import Manifest
 from mcm.data.masks import read_mask
 from mcm.data.public import _known_masks
 from mcm.data.splitter import make_split
@@ -122,3 +124,16 @@ def test_pranets_protocol_from_its_lists():
     sets = [name for frame in split.frames for name in frame.test_sets]
     sizes = {"Kvasir": 100, "CVC-ClinicDB": 62, "CVC-ColonDB": 380, "CVC-300": 60}
     assert {name: sets.count(name) for name in set(sets)} == sizes
+
+
+@pytest.mark.parametrize(
+    ("folder", "leaks"), [("CVC-ClinicDB", (52, 184)), ("CVC-ColonDB", (20, 115))]
+)
+def test_what_leaks_with_the_video_ids_withheld(folder, leaks):
+    known, videos = audit(folder).dataset, true_videos(folder)
+    frames = tuple(one.model_copy(update={"public_video": None}) for one in known.manifest.frames)
+    withheld = {"d": Dataset(Manifest(frames=frames), known.signatures)}
+    split = make_split("split", SplitSettings(datasets=("d",)), withheld)
+    trained = {videos[frame.frame] for frame in split.frames if frame.role == "train"}
+    leaked = [videos[frame.frame] in trained for frame in split.frames if frame.role != "train"]
+    assert (sum(leaked), len(leaked)) == leaks

@@ -1,4 +1,5 @@
 from collections import Counter, defaultdict
+from itertools import groupby
 
 import numpy as np
 import pytest
@@ -7,7 +8,7 @@ from hypothesis import strategies as st
 
 from mcm.data.config import SplitSettings
 from mcm.data.dataset import Dataset
-from mcm.data.duplicates import SIDE
+from mcm.data.duplicates import SIDE, near_duplicates
 from mcm.data.leaks import describe_split
 from mcm.data.manifest import Frame, Manifest
 from mcm.data.splitter import UnsplittableError, make_split
@@ -163,3 +164,33 @@ def test_given_never_trains_on_an_old_test_frame():
 def test_too_few_groups_is_refused():
     with pytest.raises(UnsplittableError, match="2 independent group"):
         split_of(a=dataset(*videos(2, 10)))
+
+
+def test_a_test_frame_stays_out_of_training_however_often_the_split_is_extended():
+    others = [*videos(20, role="train"), *videos(2, first=20, role="test")]
+    split = split_of(protocol="given", a=dataset(*others, (99, None, {"role": "test"})))
+    for role in ("train", "train", None, "train"):
+        split = split_of(split, "given", a=dataset(*others, (99, None, {"role": role})))
+        assert roles(split)[-1] == "excluded"
+
+
+def filmed(shots, length):
+    """Numbered frames that name no video. A shot drifts, too fast for near-duplicates."""
+    noise = np.random.default_rng(0).normal(size=(shots, length + 3, SIDE, SIDE))
+    views = sum(noise[:, start : start + length] for start in range(3)).reshape(-1, SIDE, SIDE)
+    frames = dataset(*((view, None) for view in range(shots * length))).manifest
+    return Dataset(frames, (128 + 20 * views).clip(0, 255).astype(np.uint8))
+
+
+def test_numbered_frames_are_grouped_from_cut_to_cut():
+    shots = filmed(8, 12)
+    assert not len(near_duplicates(shots.signatures))
+    groups = [frame.group for frame in split_of(a=shots).frames]
+    assert [len(list(run)) for _, run in groupby(groups)] == [12] * 8
+
+
+def test_numbered_stills_are_not_grouped_though_all_share_a_look():
+    stills = filmed(96, 1)
+    look = np.random.default_rng(1).integers(0, 128, (SIDE, SIDE), np.uint8)
+    alike = Dataset(stills.manifest, stills.signatures // 2 + look // 2)
+    assert len({frame.group for frame in split_of(a=alike).frames}) == 96
