@@ -16,8 +16,8 @@ from mcm.study.cell import Cell
 MAX_PANELS = 8
 WIDTH = 9.0  # inches
 # Paul Tol's bright and muted sets, which stay apart under colour blindness.
-COLOURS = ("#4477aa", "#ee6677", "#228833", "#ccbb44", "#66ccee")
-COLOURS += ("#aa3377", "#999999", "#332288", "#ee7733", "#000000")
+COLOURS = ["#4477aa", "#ee6677", "#228833", "#ccbb44", "#66ccee"]
+COLOURS += ["#aa3377", "#999999", "#332288", "#ee7733", "#000000"]
 TERMS = ("focal", "dice", "boundary")
 
 

@@ -62,7 +62,7 @@ def _comparison_table(
 def wilcoxon_table(findings: Findings) -> Table:
     def row(benchmark: Benchmark, compared: Compared) -> Row:
         dice, iou = compared
-        tested = benchmark.known.wilcoxon if benchmark.known else {}
+        tested = benchmark.quoted.wilcoxon
         return [
             *(dice.difference.n, dice.difference.mean.value),
             *(dice.frames.p_value, dice.frame_p_holm, dice.frames.rank_biserial),
@@ -142,7 +142,7 @@ def ablation_table(findings: Findings) -> Table:
         *dict.fromkeys(unticked),
         *interval_notes(findings),
     ]
-    if any(benchmark.known and benchmark.known.ablation for benchmark, _ in shown):
+    if any(benchmark.quoted.ablation for benchmark, _ in shown):
         notes += quoting_notes(findings, BORROWED_BASELINE)
     blocks = [b.block([_ablation_row(b, row) for row in rows]) for b, rows in shown]
     return Table(name, title, columns, blocks, notes)
@@ -156,7 +156,7 @@ def _ablation_row(benchmark: Benchmark, row: AblationRow) -> Row:
         *("✓" if present else None for present in modules),
         *(row.dice.value if row.dice else None, *_effect(row.dice_effect)),
         *(row.iou.value if row.iou else None, *_effect(row.iou_effect)),
-        *benchmark.quote(benchmark.known and benchmark.known.ablation, row.variant, 2),
+        *benchmark.quote(benchmark.quoted.ablation, row.variant, 2),
     ]
 
 

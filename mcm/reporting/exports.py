@@ -57,7 +57,7 @@ def _context(findings: Findings, benchmark: Benchmark) -> Fields:
 
 
 def _scores(findings: Findings, benchmark: Benchmark) -> Iterator[Fields]:
-    known = benchmark.known
+    figures = benchmark.quoted.comparison | benchmark.quoted.ablation
     for method, result in benchmark.results.items():
         row = {"variant": method, **dict(result.scores), **_training(findings, benchmark, result)}
         for metric in ("dice", "iou"):
@@ -65,7 +65,6 @@ def _scores(findings: Findings, benchmark: Benchmark) -> Iterator[Fields]:
             row[f"{metric}_low"], row[f"{metric}_high"] = limits
         for name, spread in (("seeds", result.over_seeds()), ("folds", result.over_folds())):
             row[f"dice_sd_{name}"] = spread and spread.sd
-        figures = known and known.comparison | known.ablation
         row["paper_dice"], row["paper_iou"] = benchmark.quote(figures, method, 2)
         yield row
 

@@ -11,7 +11,7 @@ from mcm.errors import UserError
 from mcm.metrics.scores import gather
 from mcm.models.description import DESCRIPTION_FILE, ModelDescription
 from mcm.reporting.labels import Labels, paper_method
-from mcm.reporting.quoted import ByMethod, QuotedDataset, paper
+from mcm.reporting.quoted import ByMethod, QuotedDataset, QuotedScores, paper
 from mcm.reporting.starting_weights import inherited_leaks, weight_caveats
 from mcm.reporting.table import Block, Bounds, Row
 from mcm.stats.intervals import Estimate
@@ -97,6 +97,10 @@ class Benchmark:
 
     def block(self, rows: list[Row]) -> Block:
         return Block(rows, self.title, self.facts)
+
+    @property
+    def quoted(self) -> QuotedScores:
+        return self.known or QuotedScores()
 
     def paper_method(self, method: str) -> str:
         cells = self.results[method].cells

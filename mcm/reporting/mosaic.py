@@ -55,7 +55,7 @@ def cases(findings: Findings, benchmark: Benchmark, method: str) -> dict[tuple[s
     """The frames with a polyp, by their key, from the method's first seed."""
     result = benchmark.results[method]
     cells = result.cells or benchmark.family.cells
-    found = {}
+    found: dict[tuple[str, str], Case] = {}
     for run in (run for run in result.runs if run.seed == result.runs[0].seed):
         cell = next(c for c in cells if c.split == run.split and run.seed in (None, c.seed))
         maps = result.maps or Evaluation(findings.outputs.evaluate(cell.name))

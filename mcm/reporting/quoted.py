@@ -10,14 +10,17 @@ from mcm.records import Settings
 ByMethod = dict[str, tuple[float, ...]]
 
 
-class QuotedDataset(Settings):
-    title: str
-    split: tuple[int, int, int]
-    recipe: tuple[int, int, int, float]
-    comparison: ByMethod
+class QuotedScores(Settings):
+    comparison: ByMethod = {}
     extended: ByMethod = {}
     wilcoxon: dict[str, ByMethod] = {}
     ablation: ByMethod = {}
+
+
+class QuotedDataset(QuotedScores):
+    title: str
+    split: tuple[int, int, int]
+    recipe: tuple[int, int, int, float]
 
 
 class Paper(Settings):

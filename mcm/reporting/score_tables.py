@@ -24,22 +24,26 @@ from mcm.stats.results import Result
 
 METHOD = Column("Method")
 BORROWED_ROWS = (
-    "The paper's U-Net++, PraNet, SFA and CaraNet figures equal those of CaraNet's published "
-    "table, whose models never trained on CVC-ColonDB or ETIS-Larib; MCM-UNet++ trained on 80% "
-    "of each, and its quoted Dice is probably pooled."
+    "The paper's U-Net++, PraNet, SFA and CaraNet figures equal the mDice and mIoU of CaraNet's "
+    "published table, whose models never trained on CVC-ColonDB or ETIS-Larib; MCM-UNet++ trained "
+    "on 80% of each, and its quoted Dice is probably pooled."
 )
-OTHER_PROTOCOL = "Quoted figures were not measured here, nor under this protocol."
+OTHER_PROTOCOL = (
+    "The paper gives its figures for its own protocol, at the network's size, and not for this one."
+)
 
 
 def quoting_notes(findings: Findings, *notes: str) -> list[str]:
-    """For a table with quoted scores. They are left out with its quoted columns."""
-    if not any(benchmark.known for benchmark in findings.benchmarks):
-        return []
-    if findings.protocol != "paper":
-        return [OTHER_PROTOCOL, *notes]
+    """For a table that may quote scores, in a study of any of the paper's datasets."""
     run = {benchmark.known.title for benchmark in findings.benchmarks if benchmark.known}
+    if not run:
+        return []
     absent = ", ".join(d.title for d in paper().datasets.values() if d.title not in run)
-    return [*notes, *[f"{absent}: {NOT_MEASURED}."] * bool(absent)]
+    return [
+        *[OTHER_PROTOCOL] * (findings.protocol != "paper"),
+        *notes,
+        *[f"{absent}: {NOT_MEASURED}."] * bool(absent),
+    ]
 
 
 def interval_notes(findings: Findings) -> list[str]:
@@ -87,13 +91,16 @@ def comparison_table(findings: Findings) -> Table:
             *(result.scores.dice, bounds(result.estimate("dice"))),
             *(result.scores.iou, bounds(result.estimate("iou"))),
             *_values(result.scores, "pooled_dice", "pooled_iou"),
-            *benchmark.quote(benchmark.known and benchmark.known.comparison, result.method, 2),
+            *benchmark.quote(benchmark.quoted.comparison, result.method, 2),
         ]
 
     blocks = _blocks(findings, row)
     for benchmark, block in zip(findings.benchmarks, blocks, strict=True):
+        for method in findings.design.analysis.outside:
+            if method not in benchmark.results:
+                block.rows.append([benchmark.label(method), *[NOT_MEASURED] * 6, None, None])
         run = set(map(benchmark.paper_method, benchmark.results))
-        for method, figures in benchmark.known.comparison.items() if benchmark.known else ():
+        for method, figures in benchmark.quoted.comparison.items():
             if method not in run:
                 block.rows.append([paper().methods[method], *[NOT_MEASURED] * 6, *figures])
     return Table(
@@ -122,7 +129,7 @@ def extended_table(findings: Findings) -> Table:
     def row(benchmark: Benchmark, result: Result) -> Row:
         return [
             *_values(result.scores, *map(str.lower, titles)),
-            *benchmark.quote(benchmark.known and benchmark.known.extended, result.method, 6),
+            *benchmark.quote(benchmark.quoted.extended, result.method, 6),
         ]
 
     return Table(

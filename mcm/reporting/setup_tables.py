@@ -34,7 +34,7 @@ def splits_table(findings: Findings) -> Table:
             Column("Split"),
             Column("Dataset"),
             *map(count, counts),
-            *(quoted(title, "d") for title in counts[:3]),
+            *(quoted(title, ",d") for title in counts[:3]),
         ],
         [family.block(_split_rows(family)) for family in findings.families],
         [PROTOCOLS[findings.protocol], LEAKED],

@@ -26,11 +26,11 @@ def run(design: StudyDesign, outputs: Outputs, out: Path) -> None:
     matches, not_measured = [], []
     for (setting, methods), comparison in product(by_setting(results).items(), asked):
         names = comparison.candidate, comparison.reference
-        if unscored := [n for n in names if n not in methods or methods[n].scores.dice is None]:
-            not_measured.append(
-                f"{' against '.join(names)} on {setting.family} ({setting.test_set}): "
-                f"{unscored[0]} has no scored frame with a polyp there"
-            )
+        asking = f"{' against '.join(names)} on {setting.family} ({setting.test_set})"
+        if absent := [name for name in names if name not in methods]:
+            not_measured.append(f"{asking}: {absent[0]} has no maps there")
+        elif any(methods[name].scores.dice is None for name in names):
+            not_measured.append(f"{asking}: no frame holds a polyp")
         else:
             matches.append(Match(*(methods[name] for name in names)))
     record = Significance(

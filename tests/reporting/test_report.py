@@ -20,7 +20,7 @@ from mcm.reporting.mosaic import cases
 from mcm.spreadsheet import from_cell
 from mcm.stats.records import SIGNIFICANCE_FILE, Significance
 from mcm.steps import evaluate, report, train
-from mcm.study.analysis import Analysis
+from mcm.study.analysis import Analysis, Comparison
 from mcm.study.outputs import Outputs
 from tests.reporting.support import AWKWARD, NOTE, read_csv, write_report
 from tests.support.study import CPU, tiny_cell
@@ -143,7 +143,8 @@ def test_the_papers_figures_stand_only_beside_its_datasets(study):
     assert "Dice (quoted)" not in table(study, "table4_comparison_grouped")[0]
     given = table(study, "table4_comparison_given")
     assert {row["Data"] == "part" for row in given if row["Dice (quoted)"]} == {False}
-    assert "nor under this protocol" in given[0]["Notes"]
+    assert "for its own protocol" in given[0]["Notes"]
+    assert "Kvasir-SEG, CVC-ClinicDB, ETIS-Larib: not measured" in given[0]["Notes"]
 
 
 def test_the_ablation_ticks_its_modules_and_leaves_out_other_networks(study):
@@ -291,6 +292,23 @@ def test_outside_maps_join_as_one_more_method(study, copied):
     shown = cases(findings, findings.benchmarks[0], "oracle").values()
     assert {case.cell.split for case in shown} == {"fold0", "fold1"}
     assert all((case.predicted() == case.truth()).mean() > 0.99 for case in shown)
+
+
+def test_outside_maps_that_skip_a_test_set_are_not_measured_there(study, copied):
+    maps = copied.root / "maps"
+    shutil.copytree(copied.root / "raw/phantoms/masks", maps / "val")
+    asked = (Comparison(candidate="mcm", reference="oracle"),)
+    analysis = Analysis(outside={"oracle": str(maps)}, comparisons=asked)
+    cells = tuple(c for c in study.design.cells if c.name in ("random-mcm-0", "fold0-mcm-0"))
+    design = study.design.model_copy(update={"cells": cells, "analysis": analysis})
+    tables = write_report(design, copied) / "tables"
+    given, skipped = (
+        by_method(read_csv(tables / f"table4_comparison_{protocol}.csv"))["oracle (outside maps)"]
+        for protocol in ("paper", "grouped")
+    )
+    assert float(given["Dice mean"]) > 0.99
+    assert skipped["Dice mean"] == "not measured"
+    assert "oracle has no maps there" in read_csv(tables / "table6b_groups_grouped.csv")[0]["Notes"]
 
 
 def test_figure_5_shows_the_last_ccm_within_the_bound_of_eq_21(study):

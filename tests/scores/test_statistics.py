@@ -25,19 +25,35 @@ def correlated_gains(random):
     return random.normal(0, 0.05, 15)[VIDEOS] + random.normal(0, 0.05, len(VIDEOS))
 
 
-def test_with_no_true_difference_groups_keep_the_error_rate_and_frames_do_not():
+def skewed_gains(random):
+    """Most videos gain a little and a few lose much. The true mean is still 0."""
+    return 0.05 - random.exponential(0.05, 15)[VIDEOS] + random.normal(0, 0.05, len(VIDEOS))
+
+
+def error_rates(draw_gains):
     random = np.random.default_rng(1)
     errors = []
     for _ in range(TRIALS):
-        gains = correlated_gains(random)
+        gains = draw_gains(random)
         mean, p_value = over_videos(gains).bootstrap((-1, 1))
         errors.append(
             (not mean.low <= 0 <= mean.high, p_value < 0.05, frame_test(gains).p_value < 0.05)
         )
-    interval, group_test, wilcoxon = np.mean(errors, axis=0)
+    return np.mean(errors, axis=0)
+
+
+def test_with_no_true_difference_groups_keep_the_error_rate_and_frames_do_not():
+    interval, group_test, wilcoxon = error_rates(correlated_gains)
     assert 0.03 < interval < 0.07
     assert 0.03 < group_test < 0.07
     assert wilcoxon > 0.25
+
+
+def test_rare_bad_videos_raise_the_error_rate_over_groups_far_less_than_over_frames():
+    interval, group_test, wilcoxon = error_rates(skewed_gains)
+    assert interval < 0.09
+    assert group_test < 0.14
+    assert wilcoxon > 0.35
 
 
 def test_a_true_difference_is_found():

@@ -133,7 +133,7 @@ def test_a_test_set_without_polyps_is_not_measured(tmp_path):
     study = made_up_study(tmp_path, [range(4)], dice_of=lambda *_: None)
     record = significance_of(*study)
     assert not record.comparisons
-    assert "ccm has no scored frame with a polyp" in record.not_measured[0]
+    assert "no frame holds a polyp" in record.not_measured[0]
     assert ablation_of(*study).tables[0].rows[0].dice is None
 
 
