@@ -70,13 +70,18 @@ def predict(
     if summary.renamed:
         source, name = next(iter(summary.renamed.items()))
         _tell(
-            f"note: {len(summary.renamed)} inputs share a name with another, so their outputs "
-            f"have longer names. For example, {source} gives {name}."
+            f"note: {len(summary.renamed)} input(s) have a shared or very long name, so their "
+            f"outputs are named otherwise. For example, {source} gives {name}."
         )
     if summary.skipped:
         _tell(
             f"note: skipped {len(summary.skipped)} file(s) whose names are not those of images "
             f"or videos, such as {summary.skipped[0]}."
+        )
+    if summary.mixed:
+        _tell(
+            f"note: {out} held the outputs of another model or threshold. Those that this run "
+            "did not replace are still there. Use a new --out to keep them apart."
         )
     for problem in summary.problems:
         _tell(f"error: {problem}")

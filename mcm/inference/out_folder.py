@@ -29,7 +29,8 @@ class OutFolder:
     def folders(self) -> list[Path]:
         return [self.root / folder for folder in FOLDERS]
 
-    def claim(self, sources: Sequence[Source], record: PredictRecord) -> None:
+    def claim(self, sources: Sequence[Source], record: PredictRecord) -> bool:
+        """Returns whether the folder holds the outputs of other models, or another threshold."""
         for folder in (*self.folders, self.root, *self.root.parents):
             if folder.exists() and not folder.is_dir():
                 raise UserError(f"{folder} is a file, not a folder. Choose another --out.")
@@ -42,8 +43,9 @@ class OutFolder:
                     f"{source.path} is an input, and lies where the outputs go. "
                     "Choose another --out."
                 )
+        earlier = record
         if (self.root / RECORD_FILE).exists():
-            PredictRecord.load(self.root / RECORD_FILE)
+            earlier = PredictRecord.load(self.root / RECORD_FILE)
         else:
             # Datasets keep their ground truth in a folder named masks, too.
             filled = [folder for folder in self.folders if any(folder.glob("[!.]*"))]
@@ -53,6 +55,7 @@ class OutFolder:
                     "Choose another --out."
                 )
         record.save(self.root / RECORD_FILE)
+        return earlier != record
 
     def forget_frames(self, video: str) -> None:
         """An earlier, longer video of this name must leave no frames among this one's."""

@@ -42,9 +42,12 @@ class Options:
 class Summary:
     frames: int = 0
     frames_with_polyps: int = 0
-    renamed: dict[str, str] = field(default_factory=dict)  # inputs that shared a stem
+    renamed: dict[str, str] = field(
+        default_factory=dict
+    )  # inputs whose stem was shared, or too long
     skipped: list[str] = field(default_factory=list)  # neither image nor video, by their names
     problems: list[str] = field(default_factory=list)
+    mixed: bool = False  # the folder was last written with other models, or another threshold
 
 
 class _Frame(NamedTuple):
@@ -79,9 +82,9 @@ def predict_files(
         cell_hashes=tuple(model.cell_hash for model in predictor.descriptions),
         threshold=options.threshold,
     )
-    folder.claim(sources, record)
+    mixed = folder.claim(sources, record)
     renamed = {str(each.path): each.name for each in sources if each.name != each.path.stem}
-    summary = Summary(renamed=renamed, skipped=found.skipped, problems=found.problems)
+    summary = Summary(renamed=renamed, skipped=found.skipped, problems=found.problems, mixed=mixed)
     run = _Run(predictor, folder, options, sources)
     with ExitStack() as stack:
         add_row = stack.enter_context(polyp_table(out / TABLE_FILE)) if options.table else None

@@ -13,6 +13,7 @@ from mcm.errors import UserError
 VIDEO_SUFFIXES = frozenset(
     ".avi .m2ts .m4v .mkv .mov .mp4 .mpeg .mpg .mts .mxf .ts .webm .wmv".split()  # noqa: SIM905
 )
+MAX_NAME_BYTES = 200  # of a disk's 255, leaving room for a number, a suffix and a temporary prefix
 
 
 @dataclass(frozen=True)
@@ -77,6 +78,7 @@ def output_names(labels: Sequence[Path]) -> list[str]:
             longer(label) if counts[_as_a_disk_sees(name)] > 1 else name
             for label, name in zip(labels, names, strict=True)
         ]
+    names = [_shortened(name) for name in names]
     taken: set[str] = set()
     for index, name in enumerate(names):
         number = 1
@@ -93,6 +95,12 @@ def _with_folders(label: Path) -> str:
 
 def _with_suffix(label: Path) -> str:
     return f"{_with_folders(label)}_{label.suffix[1:]}"
+
+
+def _shortened(name: str) -> str:
+    while len(os.fsencode(name)) > MAX_NAME_BYTES:
+        name = name[1:].lstrip(".")  # a leading dot would hide the file
+    return name
 
 
 def _as_a_disk_sees(name: str) -> str:

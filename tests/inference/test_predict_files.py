@@ -92,6 +92,20 @@ def test_inputs_with_one_stem_each_get_their_own_mask(predictor, frame_files, tm
         np.testing.assert_array_equal(mask > 0, predictor.predict(tmp_path / "in" / source))
 
 
+def test_names_too_long_for_a_disk_are_cut_and_stay_apart(predictor, frame_files, tmp_path):
+    for patient in "ab":
+        place(frame_files[0], tmp_path.joinpath("in", patient, *["1.2.840.é" * 7] * 4, "x.png"))
+    summary = predict_files(predictor, [tmp_path / "in"], tmp_path / "out")
+    assert (summary.frames, len(list((tmp_path / "out" / "masks").glob("[!.]*")))) == (2, 2)
+
+
+def test_a_folder_that_mixes_thresholds_is_pointed_out(model, frame_files, tmp_path):
+    runs = [
+        run(model, frame_files[0], "--out", tmp_path, "--threshold", t) for t in (0.5, 0.5, 0.3)
+    ]
+    assert ["another model or threshold" in each.stderr for each in runs] == [False, False, True]
+
+
 FILES = st.builds(
     Path,
     st.sampled_from(["", "a", "A", "a/x", "a_x"]),
