@@ -129,6 +129,7 @@ class Promotions:
         champion = self.champion
         reason, thin = "Promoted by hand.", False
         if champion and model_id(champion) == model_id(version):
+            print(f"Version {version.version} is the champion of {self.split} already.")
             return
         if champion:
             verdict = judge_versions(self.client, version, champion)

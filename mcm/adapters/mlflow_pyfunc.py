@@ -1,7 +1,9 @@
 """A stored model as an MLflow model: our code beside the weights, and no pickle."""
 
+import io
 import shutil
 import warnings
+from functools import cache
 from importlib import metadata
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
@@ -56,7 +58,7 @@ def save_pyfunc(model: Path, out: Path) -> None:
                 uv_project_path=model,  # or it bundles any uv project in the current folder
             )
         shutil.copytree(model, partial / STORED_MODEL)
-        _bundle_package(partial / _CODE)
+        (partial / _CODE).write_bytes(_zipped_package())
         # Left to itself, MLflow records where the script and the weights were on this machine.
         described = Model.load(partial)
         described.flavors[mlflow.pyfunc.FLAVOR_NAME] |= {
@@ -68,13 +70,15 @@ def save_pyfunc(model: Path, out: Path) -> None:
         described.save(partial / "MLmodel")
 
 
-def _bundle_package(file: Path) -> None:
-    package = Path(__file__).parents[1]
+@cache
+def _zipped_package() -> bytes:
+    package, file = Path(__file__).parents[1], io.BytesIO()
     with ZipFile(file, "w") as archive:
         for source in sorted(package.rglob("*")):
             name = source.relative_to(package.parent)
             if source.is_file() and "__pycache__" not in name.parts:
                 archive.writestr(ZipInfo(name.as_posix()), source.read_bytes(), ZIP_DEFLATED)
+    return file.getvalue()
 
 
 def _pinned(name: str) -> str:

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from mcm.data.prepared import Prepared
 from mcm.metrics.evaluation import Evaluation, FrameRow, by_test_set
+from mcm.metrics.inherited import inherited_leaks
 from mcm.metrics.scores import summarise
 from mcm.models.description import DESCRIPTION_FILE, WEIGHTS_FILE, ModelDescription
 from mcm.registry.evidence import EVIDENCE_FILE, Evidence
@@ -51,7 +52,7 @@ def write_bundle(
         datasets=description.datasets,
         synthetic=description.synthetic,
         training_frames=len(data.rows("train")),
-        sets=_scored_sets(evaluation),
+        sets=_scored_sets(evaluation, inherited_leaks(description, data.index)),
         gate_dice=evidence.dice,
         validation_set=evidence.basis,
         best_epoch=description.best_epoch,
@@ -62,19 +63,19 @@ def write_bundle(
     ).save(folder / PROFILE_FILE)
 
 
-def _scored_sets(evaluation: Evaluation) -> tuple[ScoredSet, ...]:
+def _scored_sets(evaluation: Evaluation, inherited: set[int]) -> tuple[ScoredSet, ...]:
     sets = {"validation": evaluation.rows("val"), "test": evaluation.rows("test")}
     if len(named := by_test_set(sets["test"])) > 1:
         sets |= {f"test/{name}": rows for name, rows in named.items()}
-    return tuple(_scored_set(name, rows) for name, rows in sets.items() if rows)
+    return tuple(_scored_set(name, rows, inherited) for name, rows in sets.items() if rows)
 
 
-def _scored_set(name: str, rows: list[FrameRow]) -> ScoredSet:
+def _scored_set(name: str, rows: list[FrameRow], inherited: set[int]) -> ScoredSet:
     estimates = {metric: estimate(rows, metric) for metric in ("dice", "iou")}
     return ScoredSet(
         name=name,
         groups=len({row.group for row in rows}),
-        leaked=sum(row.leaked for row in rows),
+        leaked=sum(row.leaked or row.row in inherited for row in rows),
         scores=summarise(rows),
         intervals={
             metric: (found.low, found.high)

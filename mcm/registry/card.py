@@ -70,7 +70,7 @@ def _body(profile: Profile, version: str, shown: int) -> str:
         f"Note: {_cut(literal(profile.note), 400)}" if profile.note else "",
         "\n".join(map(_score_line, profile.sets[:shown])),
         "Brackets hold 95% intervals over groups, where there are groups enough. A leaked frame "
-        "shares a group or a duplicate with training.",
+        "shares a group or a duplicate with training, that of any model it started from included.",
         "\n".join(f"- {fact}" for fact in facts),
         "Some sets or datasets are left out here. `profile.json` in the run has all."
         if cut
@@ -99,7 +99,7 @@ def _score_line(each: ScoredSet) -> str:
 
 def _usage(uri: str) -> str:
     return (
-        f"To use it, from a shell or from Python:\n\n```\nmcm predict {uri} frames/ --out masks\n"
+        f"To use it, from a shell or from Python:\n\n```\nmcm predict {uri} frames/ --out results\n"
         f'mcm.load("{uri}").predict("frame.jpg")\n```'
     )
 

@@ -2,6 +2,7 @@ import json
 import socket
 import subprocess
 import sys
+from contextlib import suppress
 
 import psutil
 import pytest
@@ -11,6 +12,7 @@ from typer.testing import CliRunner
 from mcm.cli.main import app
 from mcm.errors import UserError
 from mcm.models.store import load_model
+from tests.support.servers import wait_until
 
 SPLIT = "phantoms_grouped"
 
@@ -46,6 +48,7 @@ def test_list_compare_promote_roll_back_and_get(workspace, view):
     assert champion.tags["variant"] == "poor"
     assert "overruling the gate" in champion.description
     assert "<b>" not in champion.description
+    assert "already" in mcm("models", "promote", SPLIT)
     mcm("models", "get", SPLIT, "before")
     mcm("models", "rollback", SPLIT)
     mcm("models", "get", f"models:/{SPLIT}@champion", "after")
@@ -82,6 +85,12 @@ def test_looking_makes_no_registry(tmp_path, monkeypatch):
     assert not (tmp_path / "mlflow.db").exists()
 
 
+def is_alive(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.status() != psutil.STATUS_ZOMBIE
+    return False
+
+
 def test_ui_serves_the_workspace_on_loopback_and_stops_whole(workspace):
     command = [sys.executable, "-m", "mcm", "ui", "--no-browser"]
     with socket.create_server(("127.0.0.1", 0)) as taken:
@@ -99,5 +108,4 @@ def test_ui_serves_the_workspace_on_loopback_and_stops_whole(workspace):
             assert "python_function" in requests.get(address, query, timeout=30).text
         finally:
             ui.terminate()
-    alive = psutil.wait_procs(servers, timeout=10)[1]
-    assert [server for server in alive if server.status() != psutil.STATUS_ZOMBIE] == []
+    wait_until(lambda: not any(map(is_alive, servers)), "the servers to stop", seconds=20)

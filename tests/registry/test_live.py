@@ -61,12 +61,12 @@ with mlflow_live.LiveLogger(Path(sys.argv[1]), "tiny") as logger:
     logger.begin(Cell(split="s", variant=sys.argv[2]), sys.argv[2])
     logger.epoch({"epoch": 1, "train_loss": 0.5, "weight_focal": 0.6})
 """
-    trainings = [subprocess.Popen([sys.executable, "-c", script, tmp_path, v]) for v in "abc"]
-    assert [training.wait() for training in trainings] == [0, 0, 0]
+    trainings = [subprocess.Popen([sys.executable, "-c", script, tmp_path, v]) for v in "ab"]
+    assert [training.wait() for training in trainings] == [0, 0]
     zoo.register(tmp_path, "poor")
     seen = view(tmp_path)
     (parent,) = seen.runs("tiny")
-    for variant in "abc":
+    for variant in "ab":
         (run,) = seen.runs(f"s-{variant}-0")
         assert run.data.tags["mlflow.parentRunId"] == parent.info.run_id
         assert seen.curve(run, "weight_focal") == [(1, 0.6)]

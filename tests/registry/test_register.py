@@ -13,7 +13,7 @@ from mcm.adapters.mlflow_models import download_model
 from mcm.data.prepared import Prepared
 from mcm.errors import UserError
 from mcm.metrics.evaluation import Evaluation, write_evaluation
-from mcm.models.description import WEIGHTS_FILE
+from mcm.models.description import DESCRIPTION_FILE, WEIGHTS_FILE, ModelDescription
 from mcm.registry.archive import Archive
 from mcm.training.history import HISTORY_FILE, read_history, write_history
 
@@ -68,6 +68,21 @@ for _ in range(2):
     command = [sys.executable, "-c", script, root, zoo.outputs.root]
     assert subprocess.check_output(command, text=True).splitlines() == ["", "mlflow"]
     assert (root / "mlflow.db").read_bytes() == before
+
+
+def test_a_model_whose_parent_saw_the_held_out_frames_is_marked_and_never_put_first(
+    zoo, root, view
+):
+    outputs = zoo.copy(root)
+    file = outputs.model(zoo.cells["good"].name) / DESCRIPTION_FILE
+    data = Prepared(outputs.prepare(SPLIT))
+    ModelDescription.load(file).model_copy(update={"trained_on": data.index.image_digests}).save(
+        file
+    )
+    zoo.register(root, "good", "poor", outputs=outputs)
+    seen = view(root)
+    assert seen.aliases() == {"champion": "poor"}
+    assert seen.versions()[0].tags["leaked"] == str(len(data.rows("test")))
 
 
 def test_a_new_evaluation_updates_the_one_version(zoo, root, view):
