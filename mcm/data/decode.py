@@ -15,6 +15,7 @@ from mcm.errors import UserError
 
 MAX_PIXELS = 50_000_000
 MAX_FILE_BYTES = 512 * 2**20
+JPEG_MAGIC, JPEG_SCAN = b"\xff\xd8\xff", b"\xff\xda"
 TIFF_MAGIC = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 FORMATS = ("JPEG", "PNG", "BMP", "WEBP", "GIF")
 
@@ -41,13 +42,19 @@ class OversizedError(UnreadableError):
     kind = "oversized"
 
 
-def decode(source: Path | bytes, *, luma: bool = False) -> Decoded:
-    """`luma` lets a JPEG skip its colour, which is half the work."""
+def decode(source: Path | bytes, *, luma: bool = False, audited: bool = False) -> Decoded:
+    """`luma` lets a JPEG skip its colour, which is half the work.
+
+    An `audited` JPEG is known to be within the limit, so only EXIF calls for reading its header.
+    Pillow does that in Python, which holds up every other thread.
+    """
     try:
         content = _read(source) if isinstance(source, Path) else source
     except OSError as error:
         raise UnreadableError(source, f"cannot be read: {error.strerror}. Restore it.") from error
     try:
+        if audited and _is_plain_jpeg(content):
+            return Decoded(_pixels(content, _jpeg_flags(luma)), lossy=True)
         return _decode_tiff(content) if content[:4] in TIFF_MAGIC else _decode_common(content, luma)
     except Image.DecompressionBombError as error:
         fault = f"has over {MAX_PIXELS:,} pixels. Scale it down."
@@ -79,11 +86,8 @@ def _decode_common(content: bytes, luma: bool) -> Decoded:
     header = Image.open(io.BytesIO(content), formats=FORMATS)
     _check_size(header.width * header.height)
     jpeg = header.format in ("JPEG", "MPO")
-    flags = cv2.IMREAD_GRAYSCALE if luma or header.mode == "L" else cv2.IMREAD_COLOR_RGB
-    flags = flags | cv2.IMREAD_IGNORE_ORIENTATION if jpeg else cv2.IMREAD_UNCHANGED
-    pixels = cv2.imdecode(np.frombuffer(content, np.uint8), flags)
-    if pixels is None:
-        raise ValueError("it is damaged or cut short")
+    flags = _jpeg_flags(grey=luma or header.mode == "L") if jpeg else cv2.IMREAD_UNCHANGED
+    pixels = _pixels(content, flags)
     if pixels.ndim == 3 and not jpeg:
         to_rgb = cv2.COLOR_BGR2RGB if pixels.shape[2] == 3 else cv2.COLOR_BGRA2RGBA
         pixels = cv2.cvtColor(pixels, to_rgb)
@@ -93,6 +97,23 @@ def _decode_common(content: bytes, luma: bool) -> Decoded:
     exif: Mapping[int, Any] = header.getexif() if "exif" in header.info else {}
     upright = _upright(pixels, exif.get(ExifTags.Base.Orientation, 1))
     return Decoded(upright, lossy=jpeg)
+
+
+def _is_plain_jpeg(content: bytes) -> bool:
+    """Whether its pixels start early, with no EXIF before them."""
+    head = content[:1024]
+    return head.startswith(JPEG_MAGIC) and JPEG_SCAN in head and b"Exif" not in head
+
+
+def _jpeg_flags(grey: bool) -> int:
+    return (cv2.IMREAD_GRAYSCALE if grey else cv2.IMREAD_COLOR_RGB) | cv2.IMREAD_IGNORE_ORIENTATION
+
+
+def _pixels(content: bytes, flags: int) -> NDArray[Any]:
+    pixels = cv2.imdecode(np.frombuffer(content, np.uint8), flags)
+    if pixels is None:
+        raise ValueError("it is damaged or cut short")
+    return pixels
 
 
 def _decode_tiff(content: bytes) -> Decoded:

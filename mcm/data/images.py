@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from mcm.data.decode import decode
 
 
-def read_image(source: Path | bytes) -> NDArray[np.uint8]:
+def read_image(source: Path | bytes, *, audited: bool = False) -> NDArray[np.uint8]:
     """(H, W, 3) RGB, upright. Alpha is dropped."""
-    pixels = np.atleast_3d(decode(source).pixels)
+    pixels = np.atleast_3d(decode(source, audited=audited).pixels)
     colour = pixels[..., :3] if pixels.shape[2] >= 3 else pixels[..., :1].repeat(3, axis=2)
     return np.ascontiguousarray(_to_8_bit(colour))
 

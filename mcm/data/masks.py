@@ -14,13 +14,16 @@ MAX_CLASSES = 16
 PATCH = np.ones((5, 5), np.uint8)  # a class fills one evenly; a soft edge does not
 
 
-def read_mask(source: Path | bytes, *, inverted: bool = False) -> NDArray[np.bool_]:
+def read_mask(
+    source: Path | bytes, *, inverted: bool = False, audited: bool = False
+) -> NDArray[np.bool_]:
     """(H, W), true on a polyp of any class. `inverted` masks are dark on a light background."""
-    decoded = decode(source, luma=not inverted)
+    decoded = decode(source, luma=not inverted, audited=audited)
     if decoded.lossy and decoded.pixels.ndim == 2 and not inverted:
         # Any colour that counts has a luma of 14 or more, so none hides among blacks and whites.
         white = decoded.pixels > 127
-        if (decoded.pixels - np.uint8(14)).min() > 127 - 14 and white.any():  # blacks wrap round
+        shifted = np.subtract(decoded.pixels, 14, out=decoded.pixels)  # blacks wrap round
+        if shifted.min() > 127 - 14 and white.any():
             return white
         decoded = decode(source)
     return foreground(decoded, inverted=inverted)

@@ -66,9 +66,9 @@ def _prepare_frame(
     frame: SplitFrame, stored: dict[tuple[str, str], Frame], raw: Path, sizes: list[int]
 ) -> PreparedRow:
     files = stored[frame.dataset, frame.frame]
-    image = read_image(raw.joinpath(frame.dataset, files.image))
+    image = read_image(raw.joinpath(frame.dataset, files.image), audited=True)
     mask_file = raw.joinpath(frame.dataset, files.mask)
-    mask = read_mask(mask_file, inverted=files.inverted)
+    mask = read_mask(mask_file, inverted=files.inverted, audited=True)
     if mismatch := size_fault(image, mask):
         raise UserError(f"{files.image} and its mask {mask_file} {mismatch}")
     return PreparedRow(

@@ -199,3 +199,17 @@ def test_an_oversized_image_is_refused_before_decoding(monkeypatch, format):
 def test_a_stack_is_refused_rather_than_cut_to_its_first_page():
     with pytest.raises(UserError, match="stack"):
         read_image(tiff(np.stack([IMAGE, IMAGE]), photometric="rgb"))
+
+
+@pytest.mark.parametrize("orientation", [None, 1, 3, 6])
+@pytest.mark.parametrize("mode", ["RGB", "L", "CMYK"])
+def test_an_audited_jpeg_reads_as_any_other(mode, orientation):
+    exif = Image.Exif()
+    exif[0x0112] = orientation
+    options = {"exif": exif} if orientation else {}
+    image = pil(picture(0), "JPEG", mode, **options)
+    assert np.array_equal(read_image(image, audited=True), read_image(image))
+    for pixels, inverted in ((WHITE, False), (255 - WHITE, True), (painted((255, 0, 0)), False)):
+        mask = pil(pixels, "JPEG", mode, **options)
+        expected = read_mask(mask, inverted=inverted)
+        assert np.array_equal(read_mask(mask, inverted=inverted, audited=True), expected)
