@@ -13,6 +13,9 @@ from mcm.data.table import GROUP_WORDS, Table
 from mcm.data.words import plain, role_in, words
 from mcm.errors import UserError
 
+# How spreadsheets, R and pandas write a cell that has no value, or a formula that failed.
+NO_VALUE = re.compile(r"|-|n/?a|nan|null|none|#n/a|#.+[!?]")
+
 
 class Given(NamedTuple):
     role: GivenRole
@@ -34,7 +37,8 @@ def read_groups(file: Path, frames: Sequence[Pair]) -> dict[str, tuple[str, ...]
     kind = next((word for word in words(table.header[column]) if word in GROUP_WORDS), "group")
     groups: dict[str, dict[str, None]] = {frame.id: {} for frame in frames}
     for line, frame in _resolved(table, table.key, find, allow_unknown=True):
-        if group := " ".join(plain(table.rows[line][column]).split()):
+        group = " ".join(plain(table.rows[line][column]).split())
+        if not NO_VALUE.fullmatch(group):
             groups[frame][f"{kind} {unpadded(group)}"] = None
     table.refuse(
         [

@@ -253,3 +253,12 @@ def test_folders_outside_the_dataset_give_groups_too(tmp_path):
     sides = {side: tmp_path / "elsewhere" / side for side in ("images", "masks")}
     frames = audit_of(tmp_path / "here", **sides).dataset.manifest.frames
     assert [frame.groups for frame in frames] == [("video 1",), ("video 2",)]
+
+
+@pytest.mark.parametrize("cell", ["NaN", "NA", "#N/A", "#REF!"])
+def test_a_missing_value_is_no_patient(tmp_path, cell):
+    write_pairs(tmp_path, "abc")
+    (tmp_path / "g.csv").write_text(f"frame,patient\na,7\nb,{cell}\nc,#8\n")
+    [problem] = audit_of(tmp_path, groups=tmp_path / "g.csv").report.problems
+    assert problem.message.count("gives no patient") == 1
+    assert "frame 'b'" in problem.message
