@@ -134,7 +134,8 @@ def test_an_outage_never_holds_training_up_and_loses_nothing(
             logger.epoch(history[1])
             logger.epoch(history[2])
         server.stop()
-        with pytest.raises(UserError, match=r"Connection refused\n.*nothing is lost") as refusal:
+        cause = "Connection (refused|reset by peer)"  # reset while its worker is still dying
+        with pytest.raises(UserError, match=rf"{cause}\n.*nothing is lost") as refusal:
             zoo.register(tmp_path, "good")
     finally:
         server.stop()
