@@ -24,9 +24,12 @@ def stage(step: str, name: Annotated[str, typer.Argument()] = "") -> None:
     config_file, runtime = workspace.config_file, Runtime()
     match step:
         case "check":
+            from mcm.workspace.backbones import check_backbones
             from mcm.workspace.plan import Plan
 
-            Plan(workspace).write()
+            plan = Plan(workspace)
+            check_backbones(workspace, plan.cells.values())
+            plan.write()
         case "prepare":
             stages.prepare(workspace, PrepareConfig.load(config_file(step, name)))
         case "train":

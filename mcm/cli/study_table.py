@@ -6,6 +6,7 @@ from rich.console import Console
 from rich.table import Table
 
 from mcm.data.split import Split
+from mcm.stats.intervals import MIN_GROUPS
 from mcm.study.cell import Cell
 from mcm.workspace.layout import Workspace
 from mcm.workspace.plan import Plan
@@ -27,6 +28,12 @@ def print_study(workspace: Workspace, timed_on: str | None) -> None:
         role = split.reported_role
         leaks = f"{split.leaks(role)} of {split.count(role)} {role} frames leak"
         console.print(f"  {split.name}: {counts}; {leaks}", soft_wrap=True)
+        groups = len({frame.group for frame in split.frames if frame.role == role})
+        if split.family == split.name and groups < MIN_GROUPS:
+            console.print(
+                f"    Its {groups} {role} groups are too few for intervals. Consider --folds 5.",
+                soft_wrap=True,
+            )
 
     table = Table(box=None)
     table.add_column("run", overflow="fold")

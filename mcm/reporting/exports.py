@@ -18,7 +18,7 @@ SCORES = [
     *Scores.model_fields,
     *("dice_low", "dice_high", "iou_low", "iou_high", "dice_sd_seeds", "dice_sd_folds"),
     *("paper_dice", "paper_iou", "parameters", "gflop"),
-    *("backbone_file", "start_from", "leaked_by_start"),
+    *("backbone_file", "start_from"),
     *("train_precision", "hardware", "train_seconds", "note"),
 ]
 EFFECTS = [
@@ -74,12 +74,10 @@ def _training(findings: Findings, benchmark: Benchmark, result: Result) -> Field
         return {}
     network, recipe = result.cells[0].network, result.cells[0].recipe
     cost, training = network_cost(network, recipe.size), findings.training(result.cells)
-    inherited = findings.inherited_leaks(benchmark.family, result.cells)
     return {
         "backbone": backbone_name(network),
         "backbone_file": backbone_name(network) and network.backbone_file,
         "start_from": recipe.start_from,
-        "leaked_by_start": sum(row.key in inherited for row in result.rows),
         "width": None if backbone_name(network) else network.width,
         "size": recipe.size,
         "epochs": recipe.epochs,

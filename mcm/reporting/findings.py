@@ -12,7 +12,7 @@ from mcm.metrics.scores import gather
 from mcm.models.description import DESCRIPTION_FILE, ModelDescription
 from mcm.reporting.labels import Labels, paper_method
 from mcm.reporting.quoted import ByMethod, QuotedDataset, QuotedScores, paper
-from mcm.reporting.starting_weights import inherited_leaks, weight_caveats
+from mcm.reporting.starting_weights import weight_caveats
 from mcm.reporting.table import Block, Bounds, Row
 from mcm.stats.intervals import Estimate
 from mcm.stats.records import ABLATION_FILE, SIGNIFICANCE_FILE, Ablation, Setting, Significance
@@ -145,10 +145,11 @@ class Findings:
         synthetic = any(family.synthetic for family in self.families)
         weights = (
             caveat
-            for family in self.families
-            for cells in family.variants.values()
+            for benchmark in self.benchmarks
+            for result in benchmark.results.values()
+            if result.cells
             for caveat in weight_caveats(
-                cells[0], family.title, len(self.inherited_leaks(family, cells))
+                result.cells[0], benchmark.title, sum(row.leaked for row in result.rows)
             )
         )
         return [
@@ -156,14 +157,6 @@ class Findings:
             *["Synthetic data says nothing of how a model does on patients."] * synthetic,
             *dict.fromkeys(weights),
         ]
-
-    def inherited_leaks(self, family: Family, cells: Sequence[Cell]) -> set[tuple[str, str]]:
-        return {
-            key
-            for cell in cells
-            if cell.recipe.start_from
-            for key in inherited_leaks(self._model(cell), family.splits[cell.split].index)
-        }
 
     def history(self, cell: Cell) -> list[EpochRow]:
         file = self.outputs.train(cell.name) / HISTORY_FILE

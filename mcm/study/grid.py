@@ -28,7 +28,7 @@ def _resolve(params: Params, split: str, name: str) -> Variant:
     """The study overrides the dataset's recipe, which overrides the variant's."""
     variant = builtin_variant(name) if name in builtin_variant_names() else Variant()
     variant = variant.overridden_by(params.variants.get(name, Variant()))
-    if params.study.use_dataset_recipes:
+    if params.study.use_dataset_recipes and name not in params.study.own_recipe:
         first, *others = (params.datasets[d].recipe for d in params.splits[split].datasets)
         if any(recipe != first for recipe in others):
             raise UserError(
@@ -58,7 +58,9 @@ def _check_names(params: Params) -> None:
     if len(study.splits) * len(study.variants) * len(study.seeds) > MAX_CELLS:
         raise UserError(f"params.yaml: the study has over {MAX_CELLS} cells. Divide it.")
     _require("study.splits", study.splits, params.splits)
-    _require("study.variants", study.variants, {*builtin_variant_names(), *params.variants})
+    variants = {*builtin_variant_names(), *params.variants}
+    _require("study.variants", study.variants, variants)
+    _require("study.own_recipe", study.own_recipe, variants)
     for split in study.splits:
         _require(f"splits.{split}.datasets", params.splits[split].datasets, params.datasets)
     study.analysis.check_names(study.variants)

@@ -38,6 +38,7 @@ class StudyGrid(Settings):
     variants: tuple[Name, ...] = Field(min_length=1)
     seeds: tuple[NonNegativeInt, ...] = Field((0,), min_length=1)
     use_dataset_recipes: bool = False
+    own_recipe: tuple[Name, ...] = ()  # variants that a dataset's recipe leaves alone
     settings: Variant = Variant()
     analysis: Analysis = Analysis()
 

@@ -42,6 +42,7 @@ rigorous:
   protocol: grouped
   seeds: [0, 1, 2]
   settings: {}
+  own_recipe: [pranet, caranet]
 
 cross_dataset:
   about: PraNet's protocol, for comparison with the literature

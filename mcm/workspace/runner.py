@@ -12,12 +12,12 @@ from mcm.content_hash import content_hash
 from mcm.data.prepared import INDEX_FILE
 from mcm.devices import pick_device
 from mcm.errors import UserError
-from mcm.models.backbone_names import backbone_name
 from mcm.records import StepConfig
 from mcm.runtime import Runtime
 from mcm.study.cell import Cell
 from mcm.training.progress import say
 from mcm.workspace import stages
+from mcm.workspace.backbones import check_backbones
 from mcm.workspace.layout import Workspace
 from mcm.workspace.plan import STUDY_STEPS, Plan
 from mcm.workspace.status import is_trained
@@ -38,11 +38,7 @@ def run_study(workspace: Workspace, runtime: Runtime, *, jobs: int | None, track
         for split in plan.params.study.splits:
             _prepare(plan, split)
         untrained = [cell for cell in plan.cells.values() if not is_trained(workspace, cell)]
-        for network in {cell.network for cell in untrained if not cell.recipe.start_from}:
-            if backbone_name(network):
-                from mcm.models.backbones import fetch_backbone
-
-                fetch_backbone(network)  # a refusal comes now, not hours into the study
+        check_backbones(workspace, untrained)
         tracked_as = plan.params.study.name if track else None
         _for_each(
             partial(stages.train, workspace, runtime=runtime, tracked_as=tracked_as),

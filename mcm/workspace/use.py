@@ -139,7 +139,9 @@ def _study(
             raise UserError(f"Cannot read --set {setting}. Write it like recipe.epochs=3.")
         study.setdefault("settings", {}).setdefault(section, {})[leaf] = value
     if choices.settings:
-        changed = f"changed from the built-in study: {', '.join(choices.settings)}"
+        # Keys alone: the values may be edited later, and the report reads them from the cells.
+        keys = ", ".join(setting.partition("=")[0] for setting in choices.settings)
+        changed = f"changed from the built-in study: {keys}"
         study["note"] = "; ".join(filter(None, [template.note, changed]))
     return study
 

@@ -116,10 +116,10 @@ def test_frames_that_leak_through_a_parent_model_are_counted(study, copied, pare
     folder = write_report(design, copied)
     (scores,) = read_csv(folder / "scores.csv")
     leaks = scores["n"] if all_leak else "0"
-    assert (scores["leaked"], scores["leaked_by_start"]) == ("0", leaks)
+    assert scores["leaked"] == leaks
     (row,) = read_csv(folder / "tables/table4_comparison.csv")
     assert row["Method"] == "U-Net++ (fine-tuned)"
-    assert f"from {start}. Beyond the leak count, {leaks} reported frames" in row["Notes"]
+    assert f"from {start}. Counting what that model had seen, {leaks} of" in row["Notes"]
 
 
 def test_protocols_never_share_a_table_and_synthetic_data_is_labelled(study):

@@ -34,6 +34,23 @@ def test_the_paper_study_gives_baselines_the_papers_recipe(workspace):
     assert cells["a_paper-caranet-0"].network.backbone == "resnet50.a1_in1k"
 
 
+def test_elsewhere_a_baseline_keeps_its_own_recipe(workspace):
+    with edit_params(workspace) as params:
+        params["datasets"]["a"] = {"recipe": {"size": 128}}
+    use_study(workspace, "rigorous", Choices(datasets=["a"]))
+    sizes = {cell.variant: cell.recipe.size for cell in Plan(workspace).cells.values()}
+    assert (sizes["pranet"], sizes["mcm"]) == (352, 128)
+
+
+def test_unusable_backbone_weights_stop_the_study_at_its_check(workspace, use_tiny, cli):
+    (workspace.root / "data" / "weights").write_text("not weights")
+    file = "--set=network.backbone_file=data/weights"
+    use_tiny("paper", "a", "--variants=unet,pranet", "--backbone=test_resnet.r160_in1k", file)
+    with pytest.raises(UserError, match="data/weights"):
+        cli("stage", "check")
+    assert not workspace.plan.exists()
+
+
 def test_use_names_missing_data_and_estimates_the_rest(workspace, cli):
     output = cli("use", "paper", "a", "etis", "--variants=unet", "--set=network.width=4")
     assert "mcm data add etis PATH" in output
