@@ -1,12 +1,14 @@
 """Pretrained encoders, from timm by name or from a local file. Never random under such a name."""
 
 from pathlib import Path
+from typing import cast
 
 import timm
 import torch
 import torch.nn.functional as F
 from safetensors import SafetensorError
 from safetensors.torch import load_file
+from timm.models import FeatureListNet
 from torch import Tensor, nn
 
 from mcm.errors import UserError
@@ -45,11 +47,12 @@ class Backbone(nn.Module):
         return self.encoder(images)
 
 
-def _create(name: str, pretrained: bool) -> nn.Module:
-    return timm.create_model(name, pretrained, features_only=True, out_indices=(-3, -2, -1))
+def _create(name: str, pretrained: bool) -> FeatureListNet:
+    encoder = timm.create_model(name, pretrained, features_only=True, out_indices=(-3, -2, -1))
+    return cast(FeatureListNet, encoder)
 
 
-def _untrained(name: str) -> nn.Module:
+def _untrained(name: str) -> FeatureListNet:
     fix = "Set network.backbone to a convolutional timm model, such as resnet50.a1_in1k."
     # This also keeps out timm's `hf-hub:` names, which download even for an untrained model.
     if ":" in name or not timm.is_model(name):
@@ -64,7 +67,7 @@ def _untrained(name: str) -> nn.Module:
     return encoder
 
 
-def _downloaded(name: str) -> nn.Module:
+def _downloaded(name: str) -> FeatureListNet:
     try:
         # The head must start alike whether the weights came from here or from a file.
         with torch.random.fork_rng(devices=[]):
