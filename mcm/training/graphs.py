@@ -1,5 +1,6 @@
 """Replaying a training step as one CUDA graph, since launches cost more than its kernels."""
 
+import gc
 import threading
 from collections import Counter
 from collections.abc import Callable
@@ -11,7 +12,9 @@ from mcm.training.batches import Batch
 
 WARM_UP_STEPS = 2  # real steps, in which cuDNN picks kernels and the optimiser makes its state
 
-_one_capture_at_a_time = threading.Lock()
+# Waiting for the whole device spoils another thread's capture, and cuDNN does so whenever it times
+# kernels for a new shape. So captures and all eager passes of a network take turns.
+capture_lock = threading.Lock()
 
 
 def own_stream(device: torch.device) -> AbstractContextManager[object]:
@@ -32,7 +35,7 @@ class GraphedStep:
         shape = batch.frames.shape
         self.runs[shape] += 1
         if self.runs[shape] <= WARM_UP_STEPS:
-            with _one_capture_at_a_time:
+            with capture_lock:
                 self.step(batch)
             return
         if shape not in self.graphs:
@@ -45,7 +48,14 @@ class GraphedStep:
     def _capture(self, batch: Batch) -> tuple[torch.cuda.CUDAGraph, Batch]:
         graph, inputs = torch.cuda.CUDAGraph(), Batch._make(part.clone() for part in batch)
         stream = torch.cuda.current_stream()
-        # Thread-local, so that cells in other threads go on training meanwhile.
-        with _one_capture_at_a_time, torch.cuda.graph(graph, self.pool, stream, "thread_local"):
-            self.step(inputs)
+        with capture_lock:
+            # Freeing a finished cell's graphs is not allowed during a capture.
+            gc.collect()
+            gc.disable()
+            try:
+                # Thread-local, so that cells in other threads go on replaying meanwhile.
+                with torch.cuda.graph(graph, self.pool, stream, "thread_local"):
+                    self.step(inputs)
+            finally:
+                gc.enable()
         return graph, inputs

@@ -16,9 +16,13 @@ def build_optimizer(
     # A CUDA graph would freeze a plain number.
     lr = torch.tensor(recipe.lr, device=device) if on_cuda else recipe.lr
     if recipe.optimizer == "sgd":
-        return torch.optim.SGD(
+        sgd = torch.optim.SGD(
             parameters, lr, momentum=recipe.momentum, weight_decay=recipe.weight_decay, fused=True
         )
+        # Fused SGD leaves its buffers unwritten if fp16's scaler skips the first step.
+        for parameter in sgd.param_groups[0]["params"]:
+            sgd.state[parameter]["momentum_buffer"] = torch.zeros_like(parameter)
+        return sgd
     adam = torch.optim.Adam if recipe.optimizer == "adam" else torch.optim.AdamW
     return adam(parameters, lr, weight_decay=recipe.weight_decay, fused=True, capturable=on_cuda)
 

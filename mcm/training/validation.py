@@ -3,6 +3,7 @@
 import torch
 
 from mcm.data.prepared import Prepared
+from mcm.training.graphs import capture_lock
 from mcm.training.learner import Learner
 
 GPU_BATCH_PIXELS = 1_000_000
@@ -24,7 +25,8 @@ def validate(learner: Learner, prepared: Prepared) -> dict[str, float]:
         batch = rows[start : start + batch_size]
         frames = torch.from_numpy(images[batch]).to(learner.device)
         truth = torch.from_numpy(masks[batch]).to(learner.device).bool()
-        predicted = learner.maps(learner.normalise(frames))[-1][:, 0] > 0
+        with capture_lock:
+            predicted = learner.maps(learner.normalise(frames))[-1][:, 0] > 0
         counts.append(torch.stack([predicted & truth, predicted, truth]).sum((2, 3)))
     overlap, predicted_area, true_area = torch.cat(counts, 1).cpu().double()
     has_polyp = true_area > 0

@@ -13,7 +13,7 @@ from mcm.training.batches import Chunks, training_batches
 from mcm.training.config import Recipe
 from mcm.training.history import read_history
 from mcm.training.learner import Learner
-from mcm.training.optimizers import learning_rate
+from mcm.training.optimizers import build_optimizer, learning_rate
 from mcm.training.validation import validate
 from tests.support.data import prepared_phantoms
 from tests.support.study import CPU, tiny_cell
@@ -147,3 +147,14 @@ def test_too_little_memory_names_the_setting_to_lower(prepared, tmp_path, monkey
     monkeypatch.setattr("mcm.losses.bce_dice.soft_dice", lambda *_: torch.empty(2**58))
     with pytest.raises(UserError, match=r"Lower recipe\.batch_size \(now 8\)"):
         trained(tiny_cell("unet"), prepared, tmp_path / "out")
+
+
+def test_a_first_step_that_overflows_leaves_no_momentum():
+    weights, scaler = torch.nn.Parameter(torch.zeros(64)), torch.GradScaler("cpu")
+    optimizer = build_optimizer([weights], Recipe(), torch.device("cpu"))
+    for slope in (math.inf, 1.0):
+        optimizer.zero_grad()
+        scaler.scale(weights.sum() * slope).backward()
+        scaler.step(optimizer)
+        scaler.update()
+    torch.testing.assert_close(weights.data, torch.full((64,), -1e-3))
