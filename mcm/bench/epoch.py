@@ -1,4 +1,4 @@
-"""A whole epoch of `mcm` under the paper's recipe, validation included, beside the baseline's."""
+"""A whole epoch under the paper's protocol, validation included, beside the baseline's."""
 
 import math
 import tempfile
@@ -12,7 +12,7 @@ import torch
 
 from mcm.bench.isolated import Setup, isolated_turns
 from mcm.bench.plain_training import Pair, plain_epoch
-from mcm.bench.train import mcm_cell
+from mcm.bench.train import bench_cell
 from mcm.data.config import DatasetVersion, PrepareConfig, SplitSettings
 from mcm.data.dataset import Dataset
 from mcm.data.phantoms import write_phantoms
@@ -52,14 +52,14 @@ def _product(
 
 
 def measure(
-    raw: Path | None, device: torch.device, *, size: int, width: int, rounds: int
+    raw: Path | None, device: torch.device, *, variant: str, size: int, width: int, rounds: int
 ) -> dict[str, Any]:
-    """`raw` is a dataset's folder in a workspace."""
+    """`raw` is a dataset's folder in a workspace. Only the variant `mcm` has a baseline."""
     if raw is None:
         with tempfile.TemporaryDirectory() as scratch:
             write_phantoms(raw := Path(scratch, "phantoms"), PHANTOM_FRAMES)
-            return measure(raw, device, size=size, width=width, rounds=rounds)
-    cell, dataset = mcm_cell(width, size=size, epochs=10_000), Dataset.load(raw)
+            return measure(raw, device, variant=variant, size=size, width=width, rounds=rounds)
+    cell, dataset = bench_cell(variant, width, size=size, epochs=10_000), Dataset.load(raw)
     settings = SplitSettings(protocol="paper", datasets=(raw.name,))
     split = make_split(cell.split, settings, {raw.name: dataset})
     files = {frame.id: (raw / frame.image, raw / frame.mask) for frame in dataset.manifest.frames}
@@ -77,21 +77,22 @@ def measure(
         product = partial(_product, cell, prepared, device, epochs)
         plain = partial(plain_epoch, cell, pairs["train"], pairs["val"], device)
         setups: dict[str, Setup] = {
-            "mcm": partial(product, loading=True),
-            "mcm_without_loading": partial(product, loading=False),
-            "baseline": partial(plain, compiled=False),
+            "product": partial(product, loading=True),
+            "without_loading": partial(product, loading=False),
         }
-        if device.type == "cuda":
+        if variant == "mcm":
+            setups["baseline"] = partial(plain, compiled=False)
+        if variant == "mcm" and device.type == "cuda":
             setups["compiled_baseline"] = partial(plain, compiled=True)
         results = isolated_turns(setups, rounds)
 
-    for name in ("mcm", "mcm_without_loading"):
+    for name in ("product", "without_loading"):
         results[name] |= {key: results[name][key] / epochs for key in ("median", "min", "max")}
-    ours = results["mcm"]["median"]
+    ours = results["product"]["median"]
     return {
         "synthetic": dataset.manifest.synthetic,
         "frames": {role: len(members) for role, members in pairs.items()},
         "speedup": {name: results[name]["median"] / ours for name in results if "baseline" in name},
-        "waiting_for_data": 1 - results["mcm_without_loading"]["median"] / ours,
+        "waiting_for_data": 1 - results["without_loading"]["median"] / ours,
         "seconds": results,
     }

@@ -19,10 +19,10 @@ from mcm.training.graphs import WARM_UP_STEPS, own_stream
 from mcm.training.learner import Learner, initial_network
 
 
-def mcm_cell(width: int, **recipe: Any) -> Cell:
+def bench_cell(variant: str, width: int, **recipe: Any) -> Cell:
     overrides = validate(Variant, {"network": {"width": width}, "recipe": recipe}, "mcm bench")
-    settings = builtin_variant("mcm").overridden_by(overrides)
-    return Cell(split="bench", variant="mcm", **dict(settings))
+    settings = builtin_variant(variant).overridden_by(overrides)
+    return Cell(split="bench", variant=variant, **dict(settings))
 
 
 def _product(cell: Cell, device: torch.device) -> Callable[[], None]:
@@ -46,10 +46,10 @@ def measure(
     device: torch.device, *, size: int, batch_size: int, width: int, rounds: int, baseline: bool
 ) -> dict[str, Any]:
     default = fastest_precision(device)
-    cell = partial(mcm_cell, width, size=size, batch_size=batch_size)
+    cell = partial(bench_cell, "mcm", width, size=size, batch_size=batch_size)
     setups: dict[str, Setup] = {
         precision: partial(_product, cell(precision=precision), device)
-        for precision in (["fp32", default] if baseline else [default])
+        for precision in ("fp32", default)
     }
     results = isolated_turns(
         {**setups, "baseline": partial(_baseline, cell(), device)} if baseline else setups, rounds

@@ -34,6 +34,7 @@ def bench(
     ] = None,
     rounds: Annotated[int, typer.Option(min=1, help="Timed turns, after an untimed one.")] = 3,
     size: Annotated[int, typer.Option(min=32, max=2048, help="The network's input.")] = 96,
+    variant: Annotated[str, typer.Option(help="For epoch.")] = "mcm",
     batch_size: Annotated[int, typer.Option(min=1, help="For train.")] = 8,
     width: Annotated[int, typer.Option(help="For train and epoch.")] = 32,
     baseline: Annotated[
@@ -56,7 +57,7 @@ def bench(
             "width": width,
             "baseline": baseline,
         },
-        Timed.epoch: {"raw": data, "device": on, "size": size, "width": width},
+        Timed.epoch: {"raw": data, "device": on, "variant": variant, "size": size, "width": width},
         Timed.prepare: {"data": data, "size": size},
         Timed.predict: {"images": data, "size": size},
         Timed.score: {"data": data},
