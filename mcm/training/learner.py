@@ -21,6 +21,10 @@ from mcm.training.batches import Batch
 from mcm.training.graphs import GraphedStep
 from mcm.training.optimizers import build_optimizer
 
+LARGE_MAP_BYTES = (
+    2_500_000  # per channel of a batch; from here, holes in the heap would cost gigabytes
+)
+
 _global_generator = threading.Lock()
 
 
@@ -51,7 +55,8 @@ class Learner:
         self.loss_sum = torch.zeros((), device=device)  # read once an epoch: a read stalls a GPU
         self.step: Callable[[Batch], None] = self._step
         if device.type == "cpu":
-            keep_freed_memory()
+            map_bytes = recipe.batch_size * recipe.size**2 * DTYPES[self.precision].itemsize
+            keep_freed_memory(large_blocks=map_bytes < LARGE_MAP_BYTES)
         if device.type == "cuda":
             torch.backends.cudnn.benchmark = True
             if not distributed.is_shared():
