@@ -90,9 +90,7 @@ def run(
     workers: Annotated[
         int | None, typer.Option(envvar="MCM_WORKERS", min=0, help="Augmenting processes per cell.")
     ] = None,
-    jobs: Annotated[
-        int | None, typer.Option(min=1, help="Cells at once. By default, small ones share a GPU.")
-    ] = None,
+    jobs: Annotated[int, typer.Option(min=1, help="Cells at once, to share one GPU.")] = 1,
     track: Annotated[bool, typer.Option(help="Log and register, if MLflow is installed.")] = True,
 ) -> None:
     """Run the study in one process, with no need of DVC or MLflow. Run it again to go on."""

@@ -21,7 +21,7 @@ def print_study(workspace: Workspace, timed_on: str | None) -> None:
     files = {name: workspace.split_file(name) for name in study.splits}
     splits = {name: Split.load(file) for name, file in files.items() if file.is_file()}
     console.print(
-        f"Study {study.name}: {len(plan.cells)} runs" + (study.note and f" ({study.note})")
+        f"Study {study.name}: {len(plan.cells)} run(s)" + (study.note and f" ({study.note})")
     )
     for split in splits.values():
         counts = ", ".join(f"{split.count(role)} {role}" for role in ("train", "val", "test"))

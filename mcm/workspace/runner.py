@@ -22,11 +22,9 @@ from mcm.workspace.layout import Workspace
 from mcm.workspace.plan import STUDY_STEPS, Plan
 from mcm.workspace.status import is_trained
 
-GPU_JOBS = 4
-SMALL_CELL_PIXELS = 8 * 128**2  # per batch; such a cell leaves most of a GPU idle
 
-
-def run_study(workspace: Workspace, runtime: Runtime, *, jobs: int | None, track: bool) -> None:
+def run_study(workspace: Workspace, runtime: Runtime, *, jobs: int, track: bool) -> None:
+    pick_device(runtime.device)  # a missing one is named before any work
     workspace.scratch.mkdir(exist_ok=True)
     try:
         lock = FileLock(workspace.scratch / "run.lock").acquire(blocking=False)
@@ -34,7 +32,6 @@ def run_study(workspace: Workspace, runtime: Runtime, *, jobs: int | None, track
         raise UserError("Another `mcm run` is at work here. See `mcm status`.") from None
     with lock:
         plan = Plan(workspace)
-        jobs = jobs or _default_jobs(plan, runtime)
         for split in plan.params.study.splits:
             _prepare(plan, split)
         untrained = [cell for cell in plan.cells.values() if not is_trained(workspace, cell)]
@@ -50,12 +47,6 @@ def run_study(workspace: Workspace, runtime: Runtime, *, jobs: int | None, track
             if track or step != "register":
                 say(step)
                 stages.across_cells(workspace, step, plan.design(step))
-
-
-def _default_jobs(plan: Plan, runtime: Runtime) -> int:
-    recipes = [cell.recipe for cell in plan.cells.values()]
-    small = all(recipe.batch_size * recipe.size**2 <= SMALL_CELL_PIXELS for recipe in recipes)
-    return GPU_JOBS if pick_device(runtime.device).type == "cuda" and small else 1
 
 
 def _for_each(work: Callable[[Cell], None], cells: list[Cell], jobs: int) -> None:
