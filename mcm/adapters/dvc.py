@@ -1,6 +1,7 @@
 """Versioning files with DVC."""
 
 import importlib.util
+import logging
 import subprocess
 import sys
 from collections.abc import Iterable
@@ -9,9 +10,23 @@ from pathlib import Path
 from mcm.errors import UserError
 
 
+def is_installed() -> bool:
+    return importlib.util.find_spec("dvc") is not None
+
+
+def initialise(root: Path) -> None:
+    from dvc.repo import Repo
+
+    logging.getLogger("dvc.repo.init").setLevel(logging.WARNING)
+    opened = Repo(str(root)) if (root / ".dvc").is_dir() else Repo.init(str(root))
+    with opened as repo, repo.config.edit() as config:
+        # In the repository's config, since users run `dvc` itself, without our environment.
+        config["core"] |= {"analytics": False, "check_update": False, "autostage": True}
+
+
 def why_unavailable(root: Path) -> str | None:
     """Why nothing in this workspace can be versioned, if that is so."""
-    if importlib.util.find_spec("dvc") is None:
+    if not is_installed():
         return "DVC is not installed"
     return None if (root / ".dvc").is_dir() else "this workspace has no .dvc folder"
 

@@ -13,7 +13,7 @@ from mcm.pipelines.settings import ClusterSettings
 from mcm.registry.provenance import git_commit
 from mcm.workspace.fingerprint import step_fingerprint
 from mcm.workspace.layout import Workspace
-from mcm.workspace.plan import STUDY_STEPS, make_plan
+from mcm.workspace.plan import STUDY_STEPS, Plan
 
 _IMAGE = re.compile(r"[\w./:-]+:(?P<tag>[\w.-]+)@sha256:[0-9a-f]{64}")
 _BUILD = "k8s/build-image.sh prints such a name."
@@ -34,7 +34,7 @@ class Submission:
     def __init__(self, workspace: Workspace, settings: ClusterSettings) -> None:
         self.image = _pinned(settings.image)
         self.places = Places(workspace, settings)
-        self.plan = make_plan(workspace)
+        self.plan = Plan(workspace)
         self.study = self.plan.params.study.name
         self.commit = git_commit(workspace.root) or ""
         self.sources = {

@@ -4,7 +4,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from mcm.adapters import dvc_repo
+from mcm.adapters import dvc
 from mcm.errors import UserError
 from mcm.workspace.layout import Workspace
 
@@ -20,10 +20,10 @@ def create_workspace(root: Path) -> Workspace:
         if (root / name).exists():
             raise UserError(f"{root} already has a {name}. Name another folder.")
     root.mkdir(parents=True, exist_ok=True)
-    if shutil.which("git") and dvc_repo.is_installed():
+    if shutil.which("git") and dvc.is_installed():
         if not (root / ".git").exists():
             subprocess.run(["git", "init", "--quiet"], cwd=root, check=True)
-        dvc_repo.initialise(root)
+        dvc.initialise(root)
     for name, source in APPENDED.items():
         with (root / name).open("a", encoding="utf-8") as handle:
             handle.write("\n" + (TEMPLATE / source).read_text(encoding="utf-8"))

@@ -142,7 +142,3 @@ class Plan:
         if path not in self._hashes:
             self._hashes[path] = content_hash(path)
         return self._hashes[path]
-
-
-def make_plan(workspace: Workspace) -> Plan:
-    return Plan(workspace)

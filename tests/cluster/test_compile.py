@@ -10,7 +10,7 @@ from mcm.pipelines import study
 from mcm.study.cell import Cell
 from mcm.study.design import StudyDesign
 from mcm.workspace.params_file import edit_params
-from mcm.workspace.plan import make_plan
+from mcm.workspace.plan import Plan
 from tests.cluster.kfp_api import Rejected, check_parameters
 from tests.cluster.workspaces import IMAGE
 from tests.support.servers import S3Server
@@ -34,7 +34,7 @@ def constant(pipeline, task, name):
 def test_the_pipeline_fans_out_over_exactly_the_plans_cells(workspace, compiled):
     pipeline = compiled("--parallelism", 3)
     sent = [Cell.model_validate_json(item["config"]).digest() for item in cell_items(pipeline)]
-    assert sent == [cell.digest() for cell in make_plan(workspace).cells.values()]
+    assert sent == [cell.digest() for cell in Plan(workspace).cells.values()]
     assert len(sent) == 4
     assert loop_of(pipeline, "train").iterator_policy.parallelism_limit == 3
     assert pipeline.tasks["train"].retry_policy.max_retry_count == 3
@@ -73,7 +73,7 @@ def test_a_cells_cache_key_follows_its_data_and_not_other_variants(workspace, co
     with edit_params(workspace) as params:
         params["study"]["variants"].append("unet")
         params["variants"]["unet"] = {"recipe": {"size": 128}}
-    assert make_plan(workspace).cells["phantoms_grouped-unet-0"].recipe.size == 128
+    assert Plan(workspace).cells["phantoms_grouped-unet-0"].recipe.size == 128
     assert cell_items(compiled())[: len(before)] == before
 
     (workspace.raw / "phantoms" / "one-more-file").write_text("new")

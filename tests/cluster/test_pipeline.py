@@ -20,7 +20,7 @@ import requests
 from PIL import Image
 
 import mcm
-from mcm.workspace.plan import make_plan
+from mcm.workspace.plan import Plan
 from tests.cluster.containers import Podman
 from tests.cluster.kfp_api import NAMESPACE, TOKEN, kfp_api
 from tests.cluster.runner import Runner
@@ -155,7 +155,7 @@ def test_the_demo_runs_a_container_per_step_and_registers_a_champion(stack, fini
 
 
 def test_scores_and_weights_equal_those_of_dvc_repro(demo, collected):
-    for cell in make_plan(demo).cells:
+    for cell in Plan(demo).cells:
         for file in (f"train/{cell}/model/model.safetensors", f"evaluate/{cell}/frames.csv"):
             assert (collected / file).read_bytes() == (demo.outputs.root / file).read_bytes(), file
     rows = csv.DictReader((collected / "evaluate" / VICTIM / "frames.csv").read_text().splitlines())
@@ -173,7 +173,7 @@ def test_a_killed_container_resumes_from_s3_in_the_same_mlflow_run(stack, demo, 
     curve = stack.ask_mlflow(
         "metrics/get-history", run_id=run_id, metric_key="train_loss", max_results=1000
     )
-    epochs = make_plan(demo).cells[VICTIM].recipe.epochs
+    epochs = Plan(demo).cells[VICTIM].recipe.epochs
     assert sorted(int(point["step"]) for point in curve["metrics"]) == list(range(1, epochs + 1))
     assert not stack.s3.client().list_objects_v2(Bucket="mcm", Prefix="data/mcm/resume")["KeyCount"]
 
