@@ -40,12 +40,17 @@ _REQUIREMENTS = (
     "xxhash",
 )
 _BACKBONE_REQUIREMENTS = ("timm", "torchvision")
+_TRANSFORMER_REQUIREMENTS = ("llvmlite", "numba")
 
 
 def save_pyfunc(model: Path, out: Path) -> None:
     """Write the MLflow model folder `out` for the stored model in the folder `model`."""
     network = ModelDescription.load(model / DESCRIPTION_FILE).cell.network
-    names = _REQUIREMENTS + _BACKBONE_REQUIREMENTS if backbone_name(network) else _REQUIREMENTS
+    names = [*_REQUIREMENTS]
+    if backbone_name(network):
+        names += _BACKBONE_REQUIREMENTS
+    if network.transformer != "none":
+        names += _TRANSFORMER_REQUIREMENTS
     with atomic_folder(out) as partial:
         with warnings.catch_warnings():
             # MLflow would like an input example, and type hints that it can infer a signature from.

@@ -4,6 +4,7 @@ CCM reads the network's widest tensors, and left to autograd its five readings o
 make a gradient of that size. `_Pool` and `_Gate` share one, and save nothing large but F.
 """
 
+from functools import partial
 from typing import Any
 
 import torch
@@ -17,26 +18,36 @@ class _Pool(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, pixels: torch.Tensor) -> tuple[torch.Tensor, ...]:
         ctx.save_for_backward(pixels)
-        return pixels, pixels.mean(1), pixels.amax(1), pixels.mean(2), pixels.amax(2)
+        return pixels, _mean(pixels, 1), pixels.amax(1), _mean(pixels, 2), pixels.amax(2)
 
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, *grads: torch.Tensor) -> torch.Tensor:
         (pixels,) = ctx.saved_tensors
-        _, area, channels = pixels.shape
+        batch, area, channels = pixels.shape
         total, channel_mean, channel_max, pixel_mean, pixel_max = grads
         total += channel_mean[:, None] / area  # in place: `_Gate` made it for us alone
         total += pixel_mean[:, :, None] / channels
-        total.scatter_add_(1, _peak_pixels(pixels), channel_max[:, None])
-        return total.scatter_add_(2, pixels.max(2, keepdim=True).indices, pixel_max[:, :, None])
+        # Indexing, since a CPU's `scatter_add_` widens the whole of a bf16 tensor, and back.
+        every = partial(torch.arange, device=pixels.device)
+        frames = every(batch)[:, None]
+        total[frames, _peak_pixels(pixels), every(channels)] += channel_max
+        total[frames, every(area), pixels.max(2).indices] += pixel_max
+        return total
+
+
+def _mean(pixels: torch.Tensor, dim: int) -> torch.Tensor:
+    if pixels.is_cpu and pixels.dtype == torch.bfloat16:
+        return pixels.sum(dim) / pixels.shape[dim]  # `mean` would first copy it to fp32
+    return pixels.mean(dim)
 
 
 def _peak_pixels(pixels: torch.Tensor) -> torch.Tensor:
     """`argmax` over dim 1, which a CPU vectorises only in the guise of pooling."""
     if not pixels.is_cpu:
-        return pixels.argmax(1, keepdim=True)
+        return pixels.argmax(1)
     maps = pixels[:, None].permute(0, 3, 1, 2)
-    return nn.functional.adaptive_max_pool2d(maps, 1, return_indices=True)[1].flatten(1)[:, None]
+    return nn.functional.adaptive_max_pool2d(maps, 1, return_indices=True)[1].flatten(1)
 
 
 class _Gate(torch.autograd.Function):

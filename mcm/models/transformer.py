@@ -11,8 +11,6 @@ from torch import nn
 from torch.nn import functional as F
 from torch.utils.checkpoint import checkpoint
 
-from mcm.models.tiled_attention import TiledAttention
-
 HEADS = 4
 MLP_RATIO = 4
 MAX_FUSED_BATCH = 65_535  # CUDA's grid limit
@@ -20,9 +18,6 @@ MAX_FUSED_BATCH = 65_535  # CUDA's grid limit
 
 def _attend(query: torch.Tensor, key: torch.Tensor, value: torch.Tensor) -> torch.Tensor:
     """Attention along dim 1 of (batch, length, heads, width)."""
-    # The tiles rely on MKL's batched products, and an exported graph can hold no loop over them.
-    if query.is_cpu and torch.backends.mkl.is_available() and not torch.compiler.is_compiling():
-        return TiledAttention.apply(query, key, value)
     if query.is_cuda and len(query) > MAX_FUSED_BATCH:
         parts = zip(*(x.split(MAX_FUSED_BATCH) for x in (query, key, value)), strict=True)
         return torch.cat([_attend(*part) for part in parts])
@@ -31,10 +26,16 @@ def _attend(query: torch.Tensor, key: torch.Tensor, value: torch.Tensor) -> torc
 
 
 def axial_attention(query: torch.Tensor, key: torch.Tensor, value: torch.Tensor) -> torch.Tensor:
-    """Eqs. 11-13 on (B, H, W, C). Columns pose as extra heads, so neither axis needs a copy."""
+    """Eqs. 11-13 on (B, H, W, C)."""
+    # The kernels compute in fp32, and an exported graph cannot hold them.
+    if query.is_cpu and query.dtype != torch.float64 and not torch.compiler.is_compiling():
+        from mcm.models.cpu_attention import CpuAxialAttention  # numba is slow to import
+
+        return CpuAxialAttention.apply(HEADS, query, key, value)
     shape = _, height, width, channels = query.shape
     head = channels // HEADS
     rows = _attend(*(x.reshape(-1, width, HEADS, head) for x in (query, key, value)))
+    # Columns pose as extra heads, so that they need no copy.
     columns = _attend(*(x.reshape(-1, height, width * HEADS, head) for x in (query, key, value)))
     return rows.reshape(shape) + columns.reshape(shape)
 

@@ -31,6 +31,7 @@ from mcm.data.source import Source
 from mcm.data.splitter import make_split
 from mcm.inference.predictor import to_native
 from mcm.metrics.evaluation import Evaluation
+from mcm.models.config import NetworkConfig
 from mcm.records import StepConfig
 from mcm.steps import evaluate, prepare, train
 from tests.support.data import prepared_phantoms
@@ -200,8 +201,13 @@ for module in ours:
 """
 
 
-def test_the_mlflow_model_runs_on_its_own_code_and_requirements(phantoms, frames, tmp_path):
-    folder = shutil.copytree(phantoms.folder / "pyfunc", tmp_path / "elsewhere")
+@pytest.mark.parametrize("transformer", ["none", "all"])
+def test_the_mlflow_model_runs_on_its_own_code_and_requirements(
+    transformer, make_model, frames, tmp_path
+):
+    network = NetworkConfig(architecture="unet", width=4, transformer=transformer)
+    save_pyfunc(make_model(network=network), tmp_path / "built")
+    folder = (tmp_path / "built").rename(tmp_path / "elsewhere")
     Image.fromarray(frames[0]).save(tmp_path / "frame.tif")
     command = [sys.executable, "-c", ALONE, folder, tmp_path / "frame.tif"]
     source = subprocess.check_output(command, cwd=tmp_path, encoding="utf-8")

@@ -6,12 +6,8 @@ from itertools import product
 
 import pytest
 import torch
-from hypothesis import given, settings
-from hypothesis import strategies as st
-from torch.nn import functional as F
 
 from mcm.bench.plain_network import FULL, PlainNetwork
-from mcm.models import tiled_attention
 from mcm.models.ccm import CCM
 from mcm.models.transformer import MATransformerBlock
 from tests.support.gradients import assert_same_function
@@ -106,22 +102,16 @@ def test_a_module_is_its_equations(kind, literal, size, layout):
     assert_same_function(module(images), expected, [images, *module.parameters()])
 
 
-def test_the_fused_attention_of_other_devices_is_the_equations_too(monkeypatch):
-    monkeypatch.setattr(torch.backends.mkl, "is_available", lambda: False)
-    test_a_module_is_its_equations(
-        MATransformerBlock, literal_transformer, (3, 4), torch.channels_last
-    )
-
-
-@settings(max_examples=25)
-@given(st.tuples(*[st.integers(1, 9)] * 4), st.integers(1, 400), st.sampled_from([1, 30]))
-def test_tiled_attention_is_attention_however_it_is_tiled(shape, tile, sharpness):
-    torch.manual_seed(0)
-    inputs = [(sharpness * torch.randn(shape).double()).requires_grad_() for _ in range(3)]
-    expected = F.scaled_dot_product_attention(*(x.transpose(1, 2) for x in inputs)).transpose(1, 2)
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(tiled_attention, "SCORES_PER_THREAD", tile)
-        assert_same_function(tiled_attention.TiledAttention.apply(*inputs), expected, inputs)
+def test_ccm_in_bf16_is_ccm_to_within_rounding():
+    module = randomised(CCM(8))
+    exact = torch.randn(2, 8, 5, 6).bfloat16().double().requires_grad_()
+    rounded = exact.detach().bfloat16().requires_grad_()
+    expected, grad = module(exact), torch.randn(2, 8, 5, 6)
+    wanted = expected, *torch.autograd.grad(expected, exact, grad)
+    with torch.autocast("cpu", torch.bfloat16):
+        actual = module.float()(rounded)
+    got = actual, *torch.autograd.grad(actual, rounded, grad)
+    torch.testing.assert_close(got, wanted, rtol=0.02, atol=0.02, check_dtype=False)
 
 
 def test_the_whole_network_is_the_plain_reading():
