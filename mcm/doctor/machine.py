@@ -20,6 +20,7 @@ SHOWN = ("torch", "dvc", "mlflow", "kfp")
 COMPILED = {
     "torch": "Reinstall it.",
     "torchvision": "Reinstall torch and torchvision in one command, so that their builds match.",
+    "numba": "Run `pip install --upgrade numba`, which also picks a numpy that it supports.",
     "cv2": "Uninstall every opencv package, then install opencv-python-headless.",
 }
 

@@ -29,10 +29,10 @@ class _Pool(torch.autograd.Function):
         total += channel_mean[:, None] / area  # in place: `_Gate` made it for us alone
         total += pixel_mean[:, :, None] / channels
         # Indexing, since a CPU's `scatter_add_` widens the whole of a bf16 tensor, and back.
-        every = partial(torch.arange, device=pixels.device)
-        frames = every(batch)[:, None]
-        total[frames, _peak_pixels(pixels), every(channels)] += channel_max
-        total[frames, every(area), pixels.max(2).indices] += pixel_max
+        indices = partial(torch.arange, device=pixels.device)
+        frames = indices(batch)[:, None]
+        total[frames, _peak_pixels(pixels), indices(channels)] += channel_max
+        total[frames, indices(area), pixels.max(2).indices] += pixel_max
         return total
 
 

@@ -14,6 +14,8 @@ def _along_both_axes(
     kernel: Callable[..., None], heads: int, inputs: Sequence[torch.Tensor], outputs: int
 ) -> list[torch.Tensor]:
     batch, height, width, channels = inputs[0].shape
+    if channels % heads or any(x.shape != inputs[0].shape for x in inputs):
+        raise ValueError("The kernels check no bounds: they need equal shapes and whole heads.")
     maps = [x.detach().float().contiguous() for x in inputs]
     maps += [torch.zeros_like(maps[0]) for _ in range(outputs)]
     arrays = tuple(x.view(-1, channels).numpy() for x in maps)

@@ -2,8 +2,6 @@
 
 LLVM maps them to the CPU's vector registers. Its own vectoriser takes only innermost loops, which
 cannot keep a tile of a matrix product in registers.
-
-numba's cache does not watch this file: after an edit, delete the `__pycache__` beside it.
 """
 
 import operator
@@ -51,6 +49,8 @@ def load(_: Any, matrix: Any, row: Any, column: Any) -> Any:
 
 @intrinsic
 def store(_: Any, matrix: Any, row: Any, column: Any, lanes: Any) -> Any:
+    """Writes where `load` reads."""
+
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         builder.store(args[3], _address(context, builder, signature, args), align=4)
 
@@ -59,6 +59,8 @@ def store(_: Any, matrix: Any, row: Any, column: Any, lanes: Any) -> Any:
 
 @intrinsic
 def repeat(_: Any, number: Any) -> Any:
+    """The number in every lane."""
+
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         first = builder.insert_element(_FLOATS(ir.Undefined), args[0], _INTEGERS.element(0))
         return builder.shuffle_vector(first, first, _INTEGERS(0))
@@ -82,6 +84,8 @@ maximum = _elementwise(
 
 @intrinsic
 def low_bits_to_exponent(_: Any, lanes: Any) -> Any:
+    """2 ** (n - 127), where n is the lowest 9 bits of each float."""
+
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         shifted = builder.shl(builder.bitcast(args[0], _INTEGERS), _INTEGERS(23))
         return builder.bitcast(shifted, _FLOATS)

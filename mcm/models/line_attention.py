@@ -7,31 +7,45 @@ Maps are float32 (pixels, channels). Each row of `lines` lists the pixels that a
 """
 
 import math
-import os
-from functools import partial
-from pathlib import Path
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from numba import float32, intp, njit, void
+from numba.core.types import UniTuple
 
 from mcm.models.lanes import LANES, load, low_bits_to_exponent, maximum, repeat, store
 
-TILE_ROWS = 8
+TILE_ROWS = 8  # `_multiply` has a variable for each, and it divides LANES
 LEAST_EXPONENT = -60.0  # lower weights add nothing, and their denormal products are slow
 ROUNDER = 1.5 * 2**23 + 127  # adding it leaves a float32's nearest integer, biased, in its low bits
 # 2**x on [-1/2, 1/2] to within 3e-7, highest power first.
 EXP2_SERIES = (1.3276472e-3, 9.6755413e-3, 5.5507133e-2, 0.2402212, 0.69314697, 1.0000001)
 
-# numba fails if it cannot save, so a zipped or read-only package compiles in each process.
-compiled = partial(njit, nogil=True, cache=os.access(Path(__file__).parent, os.W_OK))
-_matrix = float32[:, :]  # of any layout, so that one compilation serves every slice
+# numba's cache watches this file alone, so a test has it name the lanes.py that it is built on.
+LANES_DIGEST = "454b3753ac82"
+
+_any_matrix, _map, _lines = float32[:, :], float32[:, ::1], intp[:, ::1]
 
 
-@compiled(void(_matrix, _matrix, _matrix, intp, intp, intp))
+def _compiled_now(*arguments: Any) -> Callable[..., Any]:
+    def decorate(function: Callable[..., None]) -> Any:
+        try:
+            return njit(void(*arguments), nogil=True, cache=True)(function)
+        except Exception:  # the cache is read-only, full or damaged; any other fault recurs below
+            return njit(void(*arguments), nogil=True)(function)
+
+    return decorate
+
+
+@_compiled_now(_any_matrix, _any_matrix, _any_matrix, intp, intp, intp)
 def _multiply(
     out: np.ndarray, a: np.ndarray, b: np.ndarray, rows: int, depth: int, columns: int
 ) -> None:
-    """out = a[:rows, :depth] @ b[:depth, :columns]. It reads and writes on to a tile's end."""
+    """out = a[:rows, :depth] @ b[:depth, :columns], read and written on to a tile's end.
+
+    Only `a` may be a transposed view.
+    """
     for row in range(0, rows, TILE_ROWS):
         part = a[row:]
         for column in range(0, columns, LANES):
@@ -50,7 +64,7 @@ def _multiply(
                 store(out, row + offset, column, total)
 
 
-@compiled
+@njit
 def _weigh(
     weights: np.ndarray, keys: np.ndarray, queries_t: np.ndarray, length: int, width: int
 ) -> None:
@@ -75,7 +89,7 @@ def _weigh(
             store(weights, row, column, load(weights, row, column) * share)
 
 
-@compiled
+@njit
 def _through_softmax(grads: np.ndarray, weights: np.ndarray, length: int, width: int) -> None:
     """Turns the weights' gradient into that of QKᵀ."""
     scale = repeat(1 / math.sqrt(width))
@@ -88,7 +102,7 @@ def _through_softmax(grads: np.ndarray, weights: np.ndarray, length: int, width:
             store(grads, row, column, centred * load(weights, row, column) * scale)
 
 
-@compiled
+@njit
 def _scratch(rows: int, columns: int) -> np.ndarray:
     """Zeros that start on a cache line, with both sides rounded up to whole tiles."""
     rows, columns = rows + -rows % LANES, columns + -columns % LANES
@@ -97,28 +111,28 @@ def _scratch(rows: int, columns: int) -> np.ndarray:
     return flat[skip : skip + rows * columns].reshape(rows, columns)
 
 
-@compiled
+@njit
 def _gather(out: np.ndarray, pixels: np.ndarray, line: np.ndarray) -> None:
     for place, pixel in enumerate(line):
         for channel in range(pixels.shape[1]):
             out[np.uintp(place), channel] = pixels[np.uintp(pixel), channel]
 
 
-@compiled
+@njit
 def _add_back(pixels: np.ndarray, gathered: np.ndarray, line: np.ndarray) -> None:
     for place, pixel in enumerate(line):
         for channel in range(pixels.shape[1]):
             pixels[np.uintp(pixel), channel] += gathered[np.uintp(place), channel]
 
 
-@compiled
+@njit
 def _transpose(out: np.ndarray, matrix: np.ndarray, rows: int, columns: int) -> None:
     for column in range(columns):
         for row in range(rows):
             out[column, row] = matrix[row, column]
 
 
-@compiled
+@_compiled_now(_lines, intp, UniTuple(_map, 4))
 def attend(lines: np.ndarray, heads: int, maps: tuple[np.ndarray, ...]) -> None:
     """`maps` is Q, K and V, then the map that the result is added to."""
     query, key, value, attended = maps
@@ -138,7 +152,7 @@ def attend(lines: np.ndarray, heads: int, maps: tuple[np.ndarray, ...]) -> None:
         _add_back(attended, out, line)
 
 
-@compiled
+@_compiled_now(_lines, intp, UniTuple(_map, 7))
 def attend_backward(lines: np.ndarray, heads: int, maps: tuple[np.ndarray, ...]) -> None:
     """`maps` is Q, K, V and the result's gradient, then the three gradients to add to."""
     query, key, value, grad, d_query, d_key, d_value = maps

@@ -6,6 +6,9 @@ Departures from a standard transformer block, all the paper's:
 - the residual carries X, without the position encoding.
 """
 
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+
 import torch
 from torch import nn
 from torch.nn import functional as F
@@ -25,13 +28,24 @@ def _attend(query: torch.Tensor, key: torch.Tensor, value: torch.Tensor) -> torc
     return F.scaled_dot_product_attention(query, key, value).transpose(1, 2)
 
 
+@cache
+def _cpu_attention() -> type[torch.autograd.Function]:
+    """Loaded on first use, and off the main thread, where LLVM's callbacks would swallow Ctrl-C."""
+
+    def load() -> type[torch.autograd.Function]:
+        from mcm.models.cpu_attention import CpuAxialAttention
+
+        return CpuAxialAttention
+
+    with ThreadPoolExecutor(1) as pool:
+        return pool.submit(load).result()
+
+
 def axial_attention(query: torch.Tensor, key: torch.Tensor, value: torch.Tensor) -> torch.Tensor:
     """Eqs. 11-13 on (B, H, W, C)."""
     # The kernels compute in fp32, and an exported graph cannot hold them.
     if query.is_cpu and query.dtype != torch.float64 and not torch.compiler.is_compiling():
-        from mcm.models.cpu_attention import CpuAxialAttention  # numba is slow to import
-
-        return CpuAxialAttention.apply(HEADS, query, key, value)
+        return _cpu_attention().apply(HEADS, query, key, value)
     shape = _, height, width, channels = query.shape
     head = channels // HEADS
     rows = _attend(*(x.reshape(-1, width, HEADS, head) for x in (query, key, value)))

@@ -1,5 +1,6 @@
 """The compiled attention, held to the fp64 path that test_equations.py holds to the paper."""
 
+import hashlib
 import os
 import subprocess
 import sys
@@ -12,6 +13,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import mcm
+from mcm.models import lanes, line_attention
 from mcm.models.transformer import HEADS, axial_attention
 
 
@@ -31,6 +33,7 @@ def value_and_gradients(maps):
 @given(st.tuples(st.integers(1, 3), st.integers(1, 35), st.integers(1, 35), st.integers(1, 19)))
 @example((1, 96, 96, 8))
 @example((2, 6, 6, 128))
+@example((0, 2, 3, 1))
 def test_any_shape_gives_the_values_and_gradients_of_attention(shape):
     maps = random_maps(*shape)
     expected = value_and_gradients(maps.double())
@@ -68,6 +71,17 @@ def test_threads_change_no_bit(monkeypatch):
         monkeypatch.setattr(torch, "get_num_threads", lambda threads=threads: threads)
         results.append(value_and_gradients(maps))
     torch.testing.assert_close(*results, rtol=0, atol=0)
+
+
+@pytest.mark.parametrize(("query", "key"), [((1, 2, 2, 10),) * 2, ((1, 3, 3, 8), (1, 2, 2, 8))])
+def test_shapes_that_would_be_read_out_of_bounds_are_refused(query, key):
+    with pytest.raises(ValueError, match="whole heads"):
+        axial_attention(torch.ones(query), torch.ones(key), torch.ones(key))
+
+
+def test_an_edit_of_the_lanes_renews_the_cached_kernels():
+    digest = hashlib.sha256(Path(lanes.__file__).read_text("utf-8").encode()).hexdigest()[:12]
+    assert digest == line_attention.LANES_DIGEST, f"Set LANES_DIGEST to {digest}."
 
 
 def test_it_runs_from_an_archive_with_no_home_as_a_served_model_does(tmp_path):

@@ -121,6 +121,22 @@ def test_the_whole_network_is_the_plain_reading():
     assert_same_function(plain.parts(images), plain(images), list(plain.parameters()), 1e-6)
 
 
+@pytest.mark.parametrize("memory", [0, 4e9])
+def test_the_whole_network_in_fp32_is_the_plain_reading_too(memory, monkeypatch):
+    """Only here do the compiled kernels run: with recomputation, and without."""
+    monkeypatch.setattr("mcm.models.recompute.HOST_BYTES", memory)
+    torch.manual_seed(0)
+    plain = PlainNetwork(FULL.model_copy(update={"width": 4}))
+    images, weights = torch.randn(2, 3, 33, 40), list(plain.parameters())
+
+    def outcome(logits):
+        gradients = torch.autograd.grad(logits.square().mean(), weights)
+        return logits.detach(), torch.cat([gradient.flatten() for gradient in gradients])
+
+    for actual, expected in zip(outcome(plain.parts(images)), outcome(plain(images)), strict=True):
+        assert (actual - expected).norm() < 0.01 * expected.norm()
+
+
 def test_gamma_starts_at_a_tenth():
     assert CCM(8).gamma.item() == pytest.approx(0.1)
 
