@@ -41,15 +41,15 @@ def relative_error(found, expected):
 
 def test_the_gpu_computes_what_the_cpu_does(exact_arithmetic):
     network, images = initial_network(tiny_cell()), torch.randn(2, 3, 48, 64)
-    expected = network(images)
-    assert relative_error(network.to(CUDA)(images.to(CUDA)), expected) < 1e-3
+    expected = network.double()(images.double())
+    assert relative_error(network.float().to(CUDA)(images.to(CUDA)), expected) < 1e-3
 
 
 def test_attention_past_the_grid_limit():
     query, key, value = torch.randn(3, 1, MAX_FUSED_BATCH + 1, 2, 32, device=CUDA).bfloat16()
     query = query.reshape(256, 256, 2, 32)
     key, value = key.reshape(query.shape), value.reshape(query.shape)
-    expected = axial_attention(*(x[-2:].float().cpu() for x in (query, key, value)))
+    expected = axial_attention(*(x[-2:].double().cpu() for x in (query, key, value)))
     assert relative_error(axial_attention(query, key, value)[-2:].float(), expected) < 2e-2
 
 
