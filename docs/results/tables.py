@@ -16,6 +16,8 @@ from mcm.reporting.table import NOT_APPLICABLE, NOT_MEASURED
 FOLDER = Path(__file__).parent
 PAGE = FOLDER.with_suffix(".md")
 TEST_SETS = ("Kvasir", "CVC-ClinicDB", "CVC-ColonDB", "CVC-300")
+COLONDB = paper().datasets["cvc_colondb"]
+GAIN = "Gain in `dice`"
 
 Row = dict[str, str]
 Lines = Iterator[Sequence[str]]  # the header, then the rows
@@ -27,7 +29,7 @@ def _read(name: str, **wanted: str) -> list[Row]:
 
 
 def _score(value: str | float) -> str:
-    return f"{float(value):.3f}".replace("0.", ".", 1)
+    return re.sub(r"\b0\.", ".", f"{float(value):.3f}")
 
 
 def _with_interval(row: Row, value: str, low: str, high: str) -> str:
@@ -61,7 +63,7 @@ def cross_dataset() -> Lines:
 
 
 def against_smp() -> Lines:
-    yield ["Test set", "Gain in `dice` [95% interval]", "Verdict"]
+    yield ["Test set", f"{GAIN} [95% interval]", "Verdict"]
     for row in _read("effects.csv", run="fast", reference="smp", metric="dice"):
         gain = _with_interval(row, "difference", "low", "high")
         yield [row["test_set"], gain, row["verdict"]]
@@ -74,18 +76,71 @@ def quick() -> Lines:
         yield [row["n"], row["leaked"], dice, _score(row["pooled_dice"]), _training(row)]
 
 
+def _by_variant(run: str) -> dict[str, Row]:
+    return {row["variant"]: row for row in _read("scores.csv", run=run)}
+
+
+def _gain(run: str, variant: str) -> str:
+    """Over plain U-Net++, which has none over itself."""
+    for row in _read("effects.csv", run=run, kind="ablation", candidate=variant, metric="dice"):
+        return _with_interval(row, "difference", "low", "high")
+    return NOT_APPLICABLE
+
+
 def table8() -> Lines:
-    yield ["Method", "The paper's Dice (quoted)", "`dice`", "`pooled_dice`", "Training"]
-    measured = {row["variant"]: row for row in _read("scores.csv", run="paper")}
-    for variant, (dice, _) in paper().datasets["cvc_colondb"].ablation.items():
-        ours = [NOT_MEASURED, NOT_APPLICABLE, NOT_APPLICABLE]
+    ours = ["`dice`", "`iou`", "`pooled_dice`", f"{GAIN} [95% interval]", "Training"]
+    yield ["Method", "The paper's Dice, IoU (quoted)", *ours]
+    measured = _by_variant("paper")
+    for variant, quoted in COLONDB.ablation.items():
+        cells = [NOT_MEASURED, *[NOT_APPLICABLE] * (len(ours) - 1)]
         if row := measured.get(variant):
-            ours = [_score(row["dice"]), _score(row["pooled_dice"]), _training(row)]
-        yield [paper().methods[variant], _score(dice), *ours]
+            scores = (_score(row[metric]) for metric in ("dice", "iou", "pooled_dice"))
+            cells = [*scores, _gain("paper", variant), _training(row)]
+        yield [paper().methods[variant], ", ".join(map(_score, quoted)), *cells]
+
+
+def table5() -> Lines:
+    metrics = ("precision", "recall", "specificity", "accuracy", "mae", "hd95")
+    yield ["Method", *(f"`{metric}`" for metric in metrics)]
+    yield [f"{paper().methods['mcm']} (quoted)", *map(_score, COLONDB.extended["mcm"])]
+    for variant, row in _by_variant("paper").items():
+        yield [paper().methods[variant], *(_score(row[metric]) for metric in metrics)]
+
+
+def modules() -> Lines:
+    ours = ["`dice` [95% interval]", "`pooled_dice`", f"{GAIN} [95% interval]"]
+    yield ["Method", *ours, "The paper's gain (quoted)", "Training"]
+    for variant, row in _by_variant("modules").items():
+        claimed = COLONDB.ablation[variant][0] - COLONDB.ablation["unetpp"][0]
+        yield [
+            paper().methods[variant],
+            _with_interval(row, "dice", "dice_low", "dice_high"),
+            _score(row["pooled_dice"]),
+            _gain("modules", variant),
+            _score(claimed) if claimed else NOT_APPLICABLE,
+            _training(row),
+        ]
+
+
+def paper_cut() -> Lines:
+    yield ["Variant", "`dice`", "`pooled_dice`", "`dice` above the split by video", "Training"]
+    by_video = _by_variant("modules")
+    for variant, row in _by_variant("paper_cut").items():
+        leak = NOT_MEASURED
+        if variant in by_video:
+            leak = f"**{_score(float(row['dice']) - float(by_video[variant]['dice']))}**"
+        yield [
+            f"`{variant}`",
+            _score(row["dice"]),
+            _score(row["pooled_dice"]),
+            leak,
+            _training(row),
+        ]
 
 
 TABLES: dict[str, Callable[[], Lines]] = {
-    table.__name__: table for table in (cross_dataset, against_smp, quick, table8)
+    table.__name__: table
+    for table in (cross_dataset, against_smp, quick, table8, table5, modules, paper_cut)
 }
 
 
