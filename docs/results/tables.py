@@ -123,7 +123,8 @@ def modules() -> Lines:
 
 
 def paper_cut() -> Lines:
-    yield ["Variant", "`dice`", "`pooled_dice`", "`dice` above the split by video", "Training"]
+    ours = ["`dice`", "`pooled_dice`", f"{GAIN} [95% interval]", "`dice` minus that in `modules`"]
+    yield ["Variant", *ours, "Training"]
     by_video = _by_variant("modules")
     for variant, row in _by_variant("paper_cut").items():
         leak = NOT_MEASURED
@@ -133,6 +134,7 @@ def paper_cut() -> Lines:
             f"`{variant}`",
             _score(row["dice"]),
             _score(row["pooled_dice"]),
+            _gain("paper_cut", variant),
             leak,
             _training(row),
         ]
