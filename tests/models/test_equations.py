@@ -127,6 +127,9 @@ def test_the_whole_network_in_fp32_is_the_plain_reading_too(memory, monkeypatch)
     monkeypatch.setattr("mcm.models.recompute.HOST_BYTES", memory)
     torch.manual_seed(0)
     plain = PlainNetwork(FULL.model_copy(update={"width": 4}))
+    # Rounding can put a value on either side of ReLU's kink, and one moves the gradient by 2%.
+    for node in plain.parts.nodes.values():
+        node.convolutions[2] = node.convolutions[5] = torch.nn.GELU()
     images, weights = torch.randn(2, 3, 33, 40), list(plain.parameters())
 
     def outcome(logits):
@@ -134,7 +137,7 @@ def test_the_whole_network_in_fp32_is_the_plain_reading_too(memory, monkeypatch)
         return logits.detach(), torch.cat([gradient.flatten() for gradient in gradients])
 
     for actual, expected in zip(outcome(plain.parts(images)), outcome(plain(images)), strict=True):
-        assert (actual - expected).norm() < 0.01 * expected.norm()
+        assert (actual - expected).norm() < 0.005 * expected.norm()
 
 
 def test_gamma_starts_at_a_tenth():
