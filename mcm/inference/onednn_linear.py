@@ -17,28 +17,26 @@ Contexts = Callable[[], AbstractContextManager[Any]]
 
 
 class _OneDnnLinear(TorchFunctionMode):
-    def __init__(self, packed: dict[Tensor, Tensor], dtype: torch.dtype) -> None:
+    def __init__(self, packed: dict[Tensor, Tensor]) -> None:
         super().__init__()
-        self.packed, self.dtype = packed, dtype
+        self.packed = packed
 
     def __torch_function__(
         self, func: Callable[..., Any], types: Any, args: tuple[Any, ...] = (), kwargs: Any = None
     ) -> Any:
         if func is F.linear and len(args) == 3:
             x, weight, bias = args
-            x, bias = x.to(self.dtype), None if bias is None else bias.to(self.dtype)
-            weight = self.packed[weight] if weight in self.packed else weight.to(self.dtype)
+            weight = self.packed.get(weight, weight)
             return torch.ops.mkldnn._linear_pointwise(x, weight, bias, "none", [], "")
         return func(*args, **(kwargs or {}))
 
 
-def onednn_linear(network: nn.Module, dtype: torch.dtype) -> Contexts:
-    """For passes through `network` on the CPU, without gradients. A context serves one thread."""
+def onednn_linear(network: nn.Module) -> Contexts:
+    """For fp32 passes through `network` on a CPU, without gradients. A context serves a thread."""
     x86 = torch.backends.cpu.get_cpu_capability().startswith("AVX")
     if not (x86 and torch.backends.mkldnn.is_available()):
         return nullcontext
     # Laid out once for oneDNN's kernels, which would otherwise copy them on every pass.
     weights = (layer.weight for layer in network.modules() if isinstance(layer, nn.Linear))
     pack = torch.ops.mkldnn._reorder_linear_weight
-    packed = {weight: pack(weight.detach().to(dtype)) for weight in weights}
-    return partial(_OneDnnLinear, packed, dtype)
+    return partial(_OneDnnLinear, {weight: pack(weight.detach()) for weight in weights})

@@ -1,6 +1,7 @@
 """A stored model, run by PyTorch."""
 
 import threading
+from contextlib import AbstractContextManager
 from functools import cache, partial
 from pathlib import Path
 
@@ -49,23 +50,26 @@ class TorchMember:
         self.device = pick_device(device)
         network, self.description = load_model(folder)
         self.module = FramesToProbabilities(network, self.description)
-        self.module.eval().to(self.device)
+        self.module.eval().requires_grad_(False).to(self.device)
         self.batch_size = 1 if self.device.type == "cpu" else 8
-        self._linear_in = cache(partial(onednn_linear, network))
-        # A ViT is nearly all matrix products, which native bf16 does in half the time.
+        self._exact_linear = cache(partial(onednn_linear, network))
+        # A ViT is nearly all matrix products, which such a CPU does much faster in int8 and bf16.
         is_vit = self.description.cell.network.architecture == "vit"
-        self._gains_from_bf16 = is_vit and fastest_precision(self.device) == "bf16"
+        self._gains_from_less = is_vit and fastest_precision(self.device) == "bf16"
 
     @torch.inference_mode()
     def __call__(self, frames: NDArray[np.uint8], *, exact: bool = True) -> NDArray[np.float32]:
         if self.device.type == "cpu":
-            reduced = self._gains_from_bf16 and not exact
-            with _packing:
-                linear = self._linear_in(torch.bfloat16 if reduced else torch.float32)
-            with linear(), torch.autocast("cpu", torch.bfloat16, enabled=reduced):
+            with self._cpu_arithmetic(exact):
                 return self.module(torch.tensor(frames)).numpy()
         with _accelerator, torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
             return self.module(torch.tensor(frames, device=self.device)).cpu().numpy()
+
+    def _cpu_arithmetic(self, exact: bool) -> AbstractContextManager[object]:
+        if self._gains_from_less and not exact:
+            return torch.autocast("cpu", torch.bfloat16)
+        with _packing:
+            return self._exact_linear()()
 
     def keep_to_one_core(self) -> None:
         if torch.get_num_threads() > 1:  # setting it empties the thread's cache of kernels

@@ -1,5 +1,6 @@
 """Pretrained encoders, from timm by name or from a local file. Never random under such a name."""
 
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any, cast
 
@@ -10,10 +11,12 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file
 from timm.models import FeatureListNet, VisionTransformer
 from torch import Tensor, nn
+from torch.overrides import TorchFunctionMode
 
 from mcm.errors import UserError
 from mcm.models.backbone_names import DEFAULT_VIT, backbone_name
 from mcm.models.config import NetworkConfig
+from mcm.models.off_main_thread import once_off_main_thread
 
 STAGES, STRIDES = (-3, -2, -1), [8, 16, 32]
 # Below this the deepest stage is one pixel, on which BatchNorm cannot train a batch of one.
@@ -94,14 +97,20 @@ class TokenBackbone(nn.Module):
         height, width = map(self._side, images.shape[2:])
         if (height, width) != images.shape[2:]:
             images = F.interpolate(images, (height, width), mode="bilinear")
-        for block in self.vit.blocks:
-            # In bf16 on a CPU, plain matrix products are several times as fast as the fused kernel.
-            cast(Any, block).attn.fused_attn = not torch.is_autocast_enabled("cpu")
-        taps = self.vit.forward_intermediates(
-            images, self.taps, norm=True, output_fmt="NLC", intermediates_only=True
-        )
+        reduced = torch.is_autocast_enabled("cpu") and torch.get_autocast_dtype("cpu")
+        with _cpu_vit()() if reduced is torch.bfloat16 else nullcontext():
+            taps = self.vit.forward_intermediates(
+                images, self.taps, norm=True, output_fmt="NLC", intermediates_only=True
+            )
         tokens = torch.cat(cast(list[Tensor], taps), 2)  # (B, patches, C)
         return tokens.unflatten(1, (height // self.patch, -1)).permute(0, 3, 1, 2)
+
+
+@once_off_main_thread
+def _cpu_vit() -> type[TorchFunctionMode]:
+    from mcm.models.cpu_vit import CpuVit
+
+    return CpuVit
 
 
 def _untrained(name: str, options: dict[str, Any], fix: str) -> nn.Module:

@@ -7,13 +7,12 @@ Maps are float32 (pixels, channels). Each row of `lines` lists the pixels that a
 """
 
 import math
-from collections.abc import Callable
-from typing import Any
 
 import numpy as np
-from numba import float32, intp, njit, void
+from numba import float32, intp, njit
 from numba.core.types import UniTuple
 
+from mcm.models.compiled import compiled_now
 from mcm.models.lanes import LANES, load, low_bits_to_exponent, maximum, repeat, store
 
 TILE_ROWS = 8  # `_multiply` has a variable for each, and it divides LANES
@@ -28,17 +27,7 @@ LANES_DIGEST = "454b3753ac82"
 _any_matrix, _map, _lines = float32[:, :], float32[:, ::1], intp[:, ::1]
 
 
-def _compiled_now(*arguments: Any) -> Callable[..., Any]:
-    def decorate(function: Callable[..., None]) -> Any:
-        try:
-            return njit(void(*arguments), nogil=True, cache=True)(function)
-        except Exception:  # the cache is read-only, full or damaged; any other fault recurs below
-            return njit(void(*arguments), nogil=True)(function)
-
-    return decorate
-
-
-@_compiled_now(_any_matrix, _any_matrix, _any_matrix, intp, intp, intp)
+@compiled_now((_any_matrix, _any_matrix, _any_matrix, intp, intp, intp))
 def _multiply(
     out: np.ndarray, a: np.ndarray, b: np.ndarray, rows: int, depth: int, columns: int
 ) -> None:
@@ -132,7 +121,7 @@ def _transpose(out: np.ndarray, matrix: np.ndarray, rows: int, columns: int) -> 
             out[column, row] = matrix[row, column]
 
 
-@_compiled_now(_lines, intp, UniTuple(_map, 4))
+@compiled_now((_lines, intp, UniTuple(_map, 4)))
 def attend(lines: np.ndarray, heads: int, maps: tuple[np.ndarray, ...]) -> None:
     """`maps` is Q, K and V, then the map that the result is added to."""
     query, key, value, attended = maps
@@ -152,7 +141,7 @@ def attend(lines: np.ndarray, heads: int, maps: tuple[np.ndarray, ...]) -> None:
         _add_back(attended, out, line)
 
 
-@_compiled_now(_lines, intp, UniTuple(_map, 7))
+@compiled_now((_lines, intp, UniTuple(_map, 7)))
 def attend_backward(lines: np.ndarray, heads: int, maps: tuple[np.ndarray, ...]) -> None:
     """`maps` is Q, K, V and the result's gradient, then the three gradients to add to."""
     query, key, value, grad, d_query, d_key, d_value = maps

@@ -6,13 +6,12 @@ Departures from a standard transformer block, all the paper's:
 - the residual carries X, without the position encoding.
 """
 
-from concurrent.futures import ThreadPoolExecutor
-from functools import cache
-
 import torch
 from torch import nn
 from torch.nn import functional as F
 from torch.utils.checkpoint import checkpoint
+
+from mcm.models.off_main_thread import once_off_main_thread
 
 HEADS = 4
 MLP_RATIO = 4
@@ -28,17 +27,11 @@ def _attend(query: torch.Tensor, key: torch.Tensor, value: torch.Tensor) -> torc
     return F.scaled_dot_product_attention(query, key, value).transpose(1, 2)
 
 
-@cache
+@once_off_main_thread
 def _cpu_attention() -> type[torch.autograd.Function]:
-    """Loaded on first use, and off the main thread, where LLVM's callbacks would swallow Ctrl-C."""
+    from mcm.models.cpu_attention import CpuAxialAttention
 
-    def load() -> type[torch.autograd.Function]:
-        from mcm.models.cpu_attention import CpuAxialAttention
-
-        return CpuAxialAttention
-
-    with ThreadPoolExecutor(1) as pool:
-        return pool.submit(load).result()
+    return CpuAxialAttention
 
 
 def axial_attention(query: torch.Tensor, key: torch.Tensor, value: torch.Tensor) -> torch.Tensor:

@@ -152,7 +152,7 @@ def test_flips_make_a_mirrored_frame_give_the_mirrored_map_in_onnx_too(model, pr
     np.testing.assert_allclose(mirrored[::-1, ::-1], found, atol=1e-5)
 
 
-def test_stills_are_predicted_in_fp32_and_video_in_native_bf16(model, prepared, tmp_path):
+def test_stills_are_predicted_in_fp32_and_video_in_less(model, prepared, tmp_path):
     frame = np.array(Prepared(prepared).images(84)[0])
     predictor = Predictor.from_files([model], CPU)
     Image.fromarray(frame).save(tmp_path / "still.png")

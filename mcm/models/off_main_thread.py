@@ -1,0 +1,17 @@
+"""Importing compiled kernels where LLVM's callbacks cannot swallow Ctrl-C."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from typing import TypeVar
+
+Loaded = TypeVar("Loaded")
+
+
+def once_off_main_thread(load: Callable[[], Loaded]) -> Callable[[], Loaded]:
+    @cache
+    def loaded() -> Loaded:
+        with ThreadPoolExecutor(1) as pool:
+            return pool.submit(load).result()
+
+    return loaded
