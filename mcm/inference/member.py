@@ -11,6 +11,7 @@ from mcm.models.description import ModelDescription
 class Member(Protocol):
     description: ModelDescription
     batch_size: int  # the number of frames that it is fastest on
+    inexact_batch_size: int
 
     def __call__(self, frames: NDArray[np.uint8], *, exact: bool = True) -> NDArray[np.float32]:
         """(B, S, S, 3) RGB at the network's size to (B, S, S) probabilities. Thread-safe.

@@ -20,7 +20,7 @@ onnxruntime.disable_telemetry_events()
 
 
 class OnnxMember:
-    batch_size = 1
+    batch_size = inexact_batch_size = 1
 
     def __init__(self, file: Path) -> None:
         self._file = file

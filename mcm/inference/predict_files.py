@@ -144,7 +144,7 @@ class _Run:
 
         with ExitStack() as stack:
             write = None
-            for done in self.predictor.map_batches(self._predict, frames()):
+            for done in self.predictor.map_batches(self._predict, frames(), exact=False):
                 if done.for_video is not None:
                     file = self.folder.root / OVERLAYS / f"{source.name}.mp4"
                     write = write or stack.enter_context(video_writer(file, like=video))

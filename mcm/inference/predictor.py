@@ -94,12 +94,16 @@ class Predictor:
         return totals
 
     def map_batches(
-        self, job: Callable[[list[Item]], list[Result]], items: Iterable[Item]
+        self,
+        job: Callable[[list[Item]], list[Result]],
+        items: Iterable[Item],
+        *,
+        exact: bool = True,
     ) -> Iterator[Result]:
         """Run `job` on batches of the size that suits the models, and yield its results in order.
 
-        A core that has a frame to itself never waits for another, and decoding overlaps the
-        network for free. Each frame gets one core, so the number of workers changes no result.
+        A core that has a batch to itself never waits for another, and decoding overlaps the
+        network for free. Each batch gets one core, so the number of workers changes no result.
         """
 
         def on_one_core(batch: list[Item]) -> list[Result]:
@@ -107,7 +111,8 @@ class Predictor:
                 member.keep_to_one_core()
             return job(batch)
 
-        stream, size = iter(items), min(member.batch_size for member in self.members)
+        size = min(each.batch_size if exact else each.inexact_batch_size for each in self.members)
+        stream = iter(items)
         batches = iter(lambda: list(islice(stream, size)), [])
         for results in in_threads(on_one_core, batches, threads=self.workers, chunk=1):
             yield from results

@@ -1,7 +1,7 @@
 """A stored model, run by PyTorch."""
 
 import threading
-from contextlib import AbstractContextManager
+from contextlib import nullcontext
 from functools import cache, partial
 from pathlib import Path
 
@@ -56,20 +56,19 @@ class TorchMember:
         # A ViT is nearly all matrix products, which such a CPU does much faster in int8 and bf16.
         is_vit = self.description.cell.network.architecture == "vit"
         self._gains_from_less = is_vit and fastest_precision(self.device) == "bf16"
+        # In int8 one frame's products are too brief to pay for their calls and their packing.
+        self.inexact_batch_size = max(self.batch_size, 4 if self._gains_from_less else 1)
 
     @torch.inference_mode()
     def __call__(self, frames: NDArray[np.uint8], *, exact: bool = True) -> NDArray[np.float32]:
         if self.device.type == "cpu":
-            with self._cpu_arithmetic(exact):
+            reduced = self._gains_from_less and not exact
+            with _packing:
+                linear = nullcontext if reduced else self._exact_linear()
+            with linear(), torch.autocast("cpu", torch.bfloat16, enabled=reduced):
                 return self.module(torch.tensor(frames)).numpy()
         with _accelerator, torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
             return self.module(torch.tensor(frames, device=self.device)).cpu().numpy()
-
-    def _cpu_arithmetic(self, exact: bool) -> AbstractContextManager[object]:
-        if self._gains_from_less and not exact:
-            return torch.autocast("cpu", torch.bfloat16)
-        with _packing:
-            return self._exact_linear()()
 
     def keep_to_one_core(self) -> None:
         if torch.get_num_threads() > 1:  # setting it empties the thread's cache of kernels

@@ -7,6 +7,7 @@ import torch
 from torch import nn
 
 from mcm.losses.bce_dice import BCEDiceLoss
+from mcm.losses.bce_iou import BCEIoULoss
 from mcm.losses.config import LossConfig
 from mcm.losses.moa import MOALoss
 
@@ -34,6 +35,8 @@ def build_loss(config: LossConfig) -> nn.Module:
     match config.name:
         case "bce_dice":
             return OverHeads(BCEDiceLoss(), config.head_decay)
+        case "bce_iou":
+            return OverHeads(BCEIoULoss(), config.head_decay)
         case "moa":
             return OverHeads(MOALoss(config), config.head_decay)
         case "structure":

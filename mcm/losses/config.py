@@ -10,7 +10,7 @@ Term = Literal["focal", "dice", "boundary"]
 
 
 class LossConfig(Settings):
-    name: Literal["bce_dice", "moa", "structure", "sfa"] = "bce_dice"
+    name: Literal["bce_dice", "bce_iou", "moa", "structure", "sfa"] = "bce_dice"
     head_decay: float = Field(0.7, gt=0, le=1)  # weight of each head relative to the next
     # The rest applies to `moa` alone.
     terms: tuple[Term, ...] = Field(("focal", "dice", "boundary"), min_length=1)

@@ -75,6 +75,9 @@ class TokenBackbone(nn.Module):
                 f"'{name}' has {len(vit.blocks)} blocks. Keep network.backbone_blocks (now {kept}) "
                 f"within that, and network.frozen_blocks (now {config.frozen_blocks}) within those."
             )
+        mlps = [part for key, part in vit.blocks.named_modules() if key.endswith(".mlp")]
+        if config.frozen_mlps and not mlps:
+            raise UserError(f"'{name}' has no separate MLPs. Set network.frozen_mlps to false.")
         if pretrained:
             _pretrain(vit, name, options, config.backbone_file)
         self.patch: int = vit.patch_embed.patch_size[0]
@@ -86,6 +89,8 @@ class TokenBackbone(nn.Module):
             vit.requires_grad_(False)
             for learning in (vit.blocks[config.frozen_blocks :], vit.norm):
                 learning.requires_grad_(True)
+        if config.frozen_mlps:
+            nn.ModuleList(mlps).requires_grad_(False)
         self.vit = vit
         self.channels: int = vit.embed_dim * len(self.taps)
 
@@ -98,7 +103,7 @@ class TokenBackbone(nn.Module):
         if (height, width) != images.shape[2:]:
             images = F.interpolate(images, (height, width), mode="bilinear")
         reduced = torch.is_autocast_enabled("cpu") and torch.get_autocast_dtype("cpu")
-        with _cpu_vit()() if reduced is torch.bfloat16 else nullcontext():
+        with _cpu_vit()() if images.is_cpu and reduced is torch.bfloat16 else nullcontext():
             taps = self.vit.forward_intermediates(
                 images, self.taps, norm=True, output_fmt="NLC", intermediates_only=True
             )

@@ -21,6 +21,7 @@ class NetworkConfig(Settings):
     backbone_size: int = Field(224, ge=32, le=1024)  # the ViT sees the input shrunk to this side
     backbone_blocks: int | None = Field(None, ge=1)  # it keeps only its first blocks
     frozen_blocks: int = Field(0, ge=0)  # these, and the embeddings before them, do not learn
+    frozen_mlps: bool = False  # nor does any block's MLP
 
     @property
     def passes(self) -> int:

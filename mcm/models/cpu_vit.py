@@ -52,7 +52,7 @@ def _quantised(matrix: Tensor, column_factors: Tensor | None = None) -> _Int8:
 
 
 def _quantised_weight(weight: Tensor) -> _Int8:
-    if weight.requires_grad:
+    if weight.requires_grad or weight.is_inference():  # either may change, and leave no sign
         return _quantised(weight)
     version, kept = _frozen_weights.get(weight, (None, None))
     if version != weight._version:
@@ -131,10 +131,12 @@ class CpuVit(TorchFunctionMode):
             tokens, weight, bias = args
             flat = _Linear.apply(tokens.flatten(0, -2), weight, bias)
             return flat.unflatten(0, tokens.shape[:-1])
-        if func is F.scaled_dot_product_attention and not any(map(_is_set, kwargs.values())):
+        if func is F.scaled_dot_product_attention and _is_plain(args, kwargs):
             return _Attention.apply(*(each.bfloat16() for each in args))
         return func(*args, **kwargs)
 
 
-def _is_set(option: Any) -> bool:
-    return isinstance(option, Tensor) or bool(option)
+def _is_plain(maps: tuple[Any, ...], options: dict[str, Any]) -> bool:
+    """Whether a call for attention has three maps of one shape, and no option set."""
+    any_set = any(isinstance(option, Tensor) or option for option in options.values())
+    return len(maps) == 3 and len({each.shape for each in maps}) == 1 and not any_set

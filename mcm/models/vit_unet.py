@@ -36,6 +36,15 @@ def _joined(skip: Tensor, deeper: Tensor) -> Tensor:
     return torch.cat([skip, F.interpolate(deeper, skip.shape[2:], mode="bilinear")], 1)
 
 
+class _Head(nn.Conv2d):
+    def __init__(self, channels: int) -> None:
+        super().__init__(channels, 1, 1)
+        self.bias = nn.Parameter(torch.tensor([PRIOR_LOGIT / LOGIT_GAIN]))
+
+    def logits(self, features: Tensor, size: torch.Size) -> Tensor:
+        return F.interpolate(LOGIT_GAIN * self(features).float(), size, mode="bilinear")
+
+
 class ViTUNet(nn.Module):
     def __init__(self, config: NetworkConfig, pretrained: bool) -> None:
         super().__init__()
@@ -48,13 +57,15 @@ class ViTUNet(nn.Module):
             self.bottom.append(MATransformerBlock(2 * width))
         self.up8 = _node(3 * width, 2 * width, ccm=config.ccm)
         self.up4 = _node(3 * width, width, ccm=config.ccm)
-        self.head = nn.Conv2d(width, 1, 1)
-        self.head.bias = nn.Parameter(torch.tensor([PRIOR_LOGIT / LOGIT_GAIN]))
+        self.head = _Head(width)
+        self.coarse_head = _Head(2 * width) if config.deep_supervision else None
 
-    def forward(self, images: Tensor) -> Tensor:
+    def forward(self, images: Tensor) -> Tensor | list[Tensor]:
+        """The logits; in training with deep supervision, those of the ViT's grid before them."""
         stride4 = self.down4(images)
-        x = self.bottom(self.backbone(images))
-        x = self.up8(_joined(self.down8(stride4), x))
-        x = self.up4(_joined(stride4, x))
-        logits = LOGIT_GAIN * self.head(x).float()
-        return F.interpolate(logits, images.shape[2:], mode="bilinear")
+        coarse = self.bottom(self.backbone(images))
+        x = self.up8(_joined(self.down8(stride4), coarse))
+        logits = self.head.logits(self.up4(_joined(stride4, x)), images.shape[2:])
+        if self.coarse_head is None or not self.training:
+            return logits
+        return [self.coarse_head.logits(coarse, images.shape[2:]), logits]

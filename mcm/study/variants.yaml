@@ -38,33 +38,37 @@ sfa:
 
 # Beyond the paper: a pretrained encoder.
 mcm_fast:
-  network:
+  network: &vit
     architecture: vit
     backbone: vit_small_patch14_reg4_dinov2.lvd142m
     backbone_size: 252
     backbone_blocks: 8
     frozen_blocks: 3
+    frozen_mlps: true
+    deep_supervision: true
+  loss: &vit_loss {name: bce_iou, head_decay: 0.5}
   recipe: &fine_tuning
     size: 252
     first_size: 140
-    epochs: 8
+    epochs: 12
     epoch_frames: 2000
     batch_size: 4
     optimizer: adamw
     lr: 2.0e-3
-    backbone_lr_share: 0.025
+    backbone_lr_share: 0.05
     min_lr: 0.0
-    schedule: warm_cosine
+    schedule: trapezoid
     weight_decay: 0.01
     augmentation: strong
 mcm_best:
   network:
-    architecture: vit
-    backbone: vit_small_patch14_reg4_dinov2.lvd142m
-    backbone_size: 336
-    frozen_blocks: 3
+    <<: *vit
+    backbone: vit_base_patch14_reg4_dinov2.lvd142m
+    backbone_size: 308
+    backbone_blocks: 10
     flips: true
-  recipe: {<<: *fine_tuning, size: 336, epochs: 16, backbone_lr_share: 0.018}
+  loss: *vit_loss
+  recipe: {<<: *fine_tuning, size: 308, epochs: 8, backbone_lr_share: 0.03}
 
 # The paper's future work. Each differs from `mcm` in one thing.
 mcm_no_focal: {network: *mcm, loss: {name: moa, terms: [dice, boundary]}}

@@ -3,6 +3,7 @@
 from random import Random
 
 import albumentations as A
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -24,10 +25,11 @@ class Augmenter:
         strong = [
             A.SquareSymmetry(p=1),
             A.Affine(
-                scale=(0.6, 1.4),
+                scale=(0.5, 1.4),
                 rotate=(-45, 45),
                 translate_percent=(-0.12, 0.12),
                 balanced_scale=True,
+                border_mode=cv2.BORDER_REFLECT_101,  # a far polyp stays among tissue
                 p=0.7,
             ),
             A.ColorJitter(brightness=0.4, contrast=0.4, saturation=0.4, hue=0.08, p=0.8),

@@ -21,7 +21,7 @@ class Recipe(Settings):
     lr: float = Field(1e-3, gt=0)
     backbone_lr_share: float = Field(1.0, gt=0)  # a backbone learns at this share of the rate
     min_lr: float = Field(1e-5, ge=0)
-    schedule: Literal["cosine", "constant", "warm_cosine"] = "cosine"
+    schedule: Literal["cosine", "constant", "warm_cosine", "trapezoid"] = "cosine"
     momentum: float = Field(0.9, ge=0, lt=1)
     weight_decay: float = Field(1e-4, ge=0)
     augmentation: Literal["paper", "strong", "none"] = "paper"

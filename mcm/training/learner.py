@@ -33,7 +33,10 @@ def initial_network(cell: Cell) -> nn.Module:
         torch.default_generator.manual_seed(cell.seed)
         if cell.recipe.start_from is None:
             return build_network(cell.network, pretrained=True)
-        return load_model(Path(cell.recipe.start_from))[0]
+        # Built afresh, since the cell may freeze other layers than its parent did.
+        network = build_network(cell.network, pretrained=False)
+        network.load_state_dict(load_model(Path(cell.recipe.start_from))[0].state_dict())
+        return network
 
 
 class Learner:

@@ -10,7 +10,8 @@ from torch.optim import Optimizer
 
 from mcm.training.config import Recipe
 
-WARM_UP_SHARE = 0.08  # of the steps, under `warm_cosine`
+WARM_UP_SHARE = 0.08  # of the steps, under `warm_cosine` and `trapezoid`
+FALLING_SHARE = 0.5  # under `trapezoid`
 
 
 def build_optimizer(trained: nn.Module, recipe: Recipe, device: torch.device) -> Optimizer:
@@ -49,7 +50,10 @@ def learning_rates(recipe: Recipe, epoch: int, steps: int) -> list[float]:
 
 
 def annealed(recipe: Recipe, share_done: float) -> float:
-    remaining = (1 + math.cos(math.pi * share_done)) / 2
+    if recipe.schedule == "trapezoid":
+        remaining = min(1, (1 - share_done) / FALLING_SHARE)
+    else:
+        remaining = (1 + math.cos(math.pi * share_done)) / 2
     return recipe.min_lr + (recipe.lr - recipe.min_lr) * remaining
 
 

@@ -124,7 +124,7 @@ class Plan:
         stored = self._description(self.workspace.root / folder / DESCRIPTION_FILE).cell.network
         for key, wanted in cell.network:
             if (
-                key not in ("backbone_file", "flips", "frozen_blocks")
+                key not in ("backbone_file", "flips", "frozen_blocks", "frozen_mlps")
                 and getattr(stored, key) != wanted
             ):
                 raise UserError(

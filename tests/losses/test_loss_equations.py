@@ -105,6 +105,18 @@ def test_bce_dice_over_four_heads(decay, weights):
     assert_same_function(found, expected / sum(weights), maps)
 
 
+def test_bce_iou_leans_on_bce_only_where_there_is_no_polyp():
+    logits, terms = random_logits(), []
+    assert {mask.any() for mask in MASKS} == {True, False}
+    for z, y in zip(logits[:, 0], MASKS, strict=True):
+        overlap = sum(z[at].sigmoid() * y[at] for at in PIXELS)
+        union = sum(z[at].sigmoid() + y[at] for at in PIXELS) - overlap
+        bce = mean(literal_bce(z[at], y[at]) for at in PIXELS)
+        terms.append((0.1 if y.any() else 1) * bce + 1 - (overlap + 0.5) / (union + 0.5))
+    found = apply(build_loss(LossConfig(name="bce_iou")), [logits])
+    assert_same_function(found, mean(terms), [logits], 1e-7)
+
+
 @given(
     arrays(np.uint8, st.tuples(st.integers(1, 7), st.integers(1, 7)), elements=st.integers(0, 1))
 )

@@ -14,6 +14,7 @@ from mcm.study.catalog import builtin_variant, builtin_variant_names
 
 TINY = {"width": 4, "backbone": "test_resnet.r160_in1k"}
 TINY_VIT = {"width": 4, "backbone": "test_vit2", "backbone_blocks": 4, "frozen_blocks": 0}
+TINY_VIT["frozen_mlps"] = False
 
 
 def tiny_network(name):

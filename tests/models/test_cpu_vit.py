@@ -10,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from torch.nn import functional as F
 
+from mcm.models import cpu_vit
 from mcm.models.backbones import TokenBackbone
 from mcm.models.config import NetworkConfig
 from mcm.models.cpu_vit import CpuVit
@@ -56,6 +57,16 @@ def test_a_linear_layer_and_its_gradients_are_within_two_percent(
     arguments = [torch.randn(2, tokens, inputs).to(dtype), weight, torch.randn(outputs)]
     linear = lambda x, weight, bias=None: F.linear(x, weight, bias)  # noqa: E731
     assert_near(linear, arguments[: 2 + with_bias], 0.02)
+
+
+def test_a_frozen_layer_passes_its_gradient_on_and_is_rounded_once(monkeypatch):
+    torch.manual_seed(0)
+    tokens, weight, rounded = torch.randn(2, 9, 40), torch.randn(24, 40), []
+    assert_near(lambda x: F.linear(x, weight.to(x.dtype), None), [tokens], 0.02)
+    quantised = cpu_vit._quantised
+    monkeypatch.setattr(cpu_vit, "_quantised", lambda x: rounded.append(x.shape) or quantised(x))
+    reduced(F.linear)(tokens, weight, None)
+    assert rounded == [(18, 40)]
 
 
 def test_a_huge_token_costs_the_others_nothing_and_zeros_stay_zeros():
@@ -108,9 +119,11 @@ def test_a_diverged_token_is_not_rounded_into_a_number(bad):
         assert result[0].isfinite().any(1).tolist() == [True, False, True]
 
 
-def test_a_backbone_takes_this_path_under_bf16_alone():
+# The second has differential attention, whose values are wider than its keys.
+@pytest.mark.parametrize("name", ["test_vit", "vit_dwee_patch16_reg1_gap_256"])
+def test_a_backbone_takes_this_path_under_bf16_alone(name):
     torch.manual_seed(0)
-    config = NetworkConfig(architecture="vit", backbone="test_vit.r160_in1k", backbone_size=64)
+    config = NetworkConfig(architecture="vit", backbone=name, backbone_size=64, backbone_blocks=2)
     backbone, images, seen = TokenBackbone(config, pretrained=False), torch.randn(2, 3, 64, 64), []
     block = backbone.vit.blocks[-1]
     block.attn.qkv.register_forward_hook(lambda *call: seen.append(call[2].grad_fn))

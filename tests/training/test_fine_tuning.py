@@ -54,7 +54,8 @@ def vit_config(file, **changes):
 
 @pytest.fixture(scope="module")
 def cell(weights):
-    network = vit_config(weights, backbone_blocks=3, frozen_blocks=1, flips=True)
+    choices = {"frozen_mlps": True, "deep_supervision": True, "flips": True}
+    network = vit_config(weights, backbone_blocks=3, frozen_blocks=1, **choices)
     recipe = {"size": 84, "first_size": 56, "epochs": 3, "epoch_frames": 90}
     return tiny_cell("mcm_best", **recipe).model_copy(update={"network": network})
 
@@ -82,6 +83,10 @@ def test_the_backbone_gives_the_saved_models_tokens_in_place(weights):
         ({"backbone_blocks": 9}, "has 8 blocks"),
         ({"backbone_blocks": 2, "frozen_blocks": 3}, "frozen_blocks"),
         ({"backbone": "test_vit3"}, "has no"),
+        (
+            {"backbone": "vit_pwee_patch16_reg1_gap_256", "frozen_mlps": True},
+            "frozen_mlps to false",
+        ),
     ],
 )
 def test_a_backbone_that_cannot_work_is_refused(weights, changes, message):
@@ -94,20 +99,39 @@ def test_built_in_encoders_may_be_passed_on(variant):
     assert backbone_licence(backbone_name(builtin_variant(variant).network)) == "apache-2.0"
 
 
-def test_frozen_blocks_keep_their_weights_and_the_rest_learn(model, weights):
+def test_frozen_blocks_and_mlps_keep_their_weights_and_the_rest_learn(model, weights):
     before, after = load_file(weights), load_file(model / "model.safetensors")
-    moved = {
-        key: not torch.equal(before[key], after[f"network.backbone.vit.{key}"])
-        for key in ("patch_embed.proj.weight", *(f"blocks.{n}.mlp.fc1.weight" for n in range(3)))
-    }
-    assert list(moved.values()) == [False, False, True, True]
+    layers = [f"blocks.{n}.{layer}" for n in range(3) for layer in ("attn.qkv", "mlp.fc1")]
+    moved = [
+        layer
+        for layer in ("patch_embed.proj", *layers)
+        if not torch.equal(before[f"{layer}.weight"], after[f"network.backbone.vit.{layer}.weight"])
+    ]
+    assert moved == ["blocks.1.attn.qkv", "blocks.2.attn.qkv"]
     assert not any("blocks.3" in key for key in after)
+
+
+def test_a_model_that_starts_from_another_freezes_what_it_says_itself(cell, model):
+    thawed = cell.network.model_copy(update={"frozen_blocks": 0, "frozen_mlps": False})
+    recipe = cell.recipe.model_copy(update={"start_from": str(model)})
+    network = initial_network(cell.model_copy(update={"network": thawed, "recipe": recipe}))
+    assert all(parameter.requires_grad for parameter in network.parameters())
+    stored = load_file(model / "model.safetensors")
+    assert all(torch.equal(stored[f"network.{key}"], x) for key, x in network.state_dict().items())
+
+
+def test_the_second_head_comes_first_and_in_training_alone(cell):
+    network, images = initial_network(cell), torch.randn(2, 3, 56, 56)
+    torch.nn.init.constant_(network.coarse_head.bias, 100)
+    coarse, final = network(images)
+    assert coarse.min() > 100 > final.max()
+    assert network.eval()(images).max() < 100
 
 
 def test_the_backbone_learns_at_its_share_of_the_rate(cell):
     learner = Learner(cell, initial_network(cell), torch.device("cpu"))
     set_learning_rate(learner.optimizer, 0.01)
-    watched = learner.network.head.weight, learner.network.backbone.vit.blocks[2].mlp.fc1.weight
+    watched = learner.network.head.weight, learner.network.backbone.vit.blocks[2].attn.qkv.weight
     before = [weight.detach().clone() for weight in watched]
     frames = torch.randint(256, (2, 56, 56, 3), dtype=torch.uint8)
     masks = (frames[:, None, :, :, 0] > 128).byte()
@@ -197,3 +221,11 @@ def test_the_rate_warms_up_and_anneals_step_by_step():
     assert all(np.diff(rates[: peak + 1]) > 0)
     assert all(np.diff(rates[peak:]) < 0)
     assert (rates[0], rates[peak], rates[-1]) == pytest.approx((0.03, 0.98, 0), abs=0.01)
+
+
+def test_a_trapezoid_rises_holds_and_falls_in_a_line():
+    recipe = Recipe(schedule="trapezoid", epochs=4, lr=1, min_lr=0.2)
+    rates = [rate for epoch in range(1, 5) for rate in learning_rates(recipe, epoch, 50)]
+    assert rates[:16] == pytest.approx((np.arange(16) + 0.5) / 16)
+    assert rates[16:100] == pytest.approx([1] * 84)
+    assert rates[100:] == pytest.approx(1 - 0.008 * (np.arange(100) + 0.5))
