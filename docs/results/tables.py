@@ -17,7 +17,7 @@ FOLDER = Path(__file__).parent
 PAGE = FOLDER.with_suffix(".md")
 TEST_SETS = ("Kvasir", "CVC-ClinicDB", "CVC-ColonDB", "CVC-300")
 COLONDB = paper().datasets["cvc_colondb"]
-GAIN = "Gain in `dice`"
+GAIN = "Gain in `dice` [95% interval]"
 
 Row = dict[str, str]
 Lines = Iterator[Sequence[str]]  # the header, then the rows
@@ -51,8 +51,6 @@ def cross_dataset() -> Lines:
     yield ["Run", "Method", *TEST_SETS, "Mean", "Mean `dice`", "Training"]
     rows = sorted(_read("scores.csv", protocol="given"), key=lambda r: (r["run"], r["variant"]))
     for (run, variant), own in groupby(rows, lambda row: (row["run"], row["variant"])):
-        if variant == "smp" and run != "fast":
-            continue  # the same maps again
         by_set = {row["test_set"]: row for row in own}
         dice = fmean(float(by_set[name]["dice"]) for name in TEST_SETS)
         scores = _with_mean([by_set[name]["mdice"] for name in TEST_SETS])
@@ -63,7 +61,7 @@ def cross_dataset() -> Lines:
 
 
 def against_smp() -> Lines:
-    yield ["Test set", f"{GAIN} [95% interval]", "Verdict"]
+    yield ["Test set", GAIN, "Verdict"]
     for row in _read("effects.csv", run="fast", reference="smp", metric="dice"):
         gain = _with_interval(row, "difference", "low", "high")
         yield [row["test_set"], gain, row["verdict"]]
@@ -88,7 +86,7 @@ def _gain(run: str, variant: str) -> str:
 
 
 def table8() -> Lines:
-    ours = ["`dice`", "`iou`", "`pooled_dice`", f"{GAIN} [95% interval]", "Training"]
+    ours = ["`dice`", "`iou`", "`pooled_dice`", GAIN, "Training"]
     yield ["Method", "The paper's Dice, IoU (quoted)", *ours]
     measured = _by_variant("paper")
     for variant, quoted in COLONDB.ablation.items():
@@ -108,7 +106,7 @@ def table5() -> Lines:
 
 
 def modules() -> Lines:
-    ours = ["`dice` [95% interval]", "`pooled_dice`", f"{GAIN} [95% interval]"]
+    ours = ["`dice` [95% interval]", "`pooled_dice`", GAIN]
     yield ["Method", *ours, "The paper's gain (quoted)", "Training"]
     for variant, row in _by_variant("modules").items():
         claimed = COLONDB.ablation[variant][0] - COLONDB.ablation["unetpp"][0]
@@ -123,7 +121,7 @@ def modules() -> Lines:
 
 
 def paper_cut() -> Lines:
-    ours = ["`dice`", "`pooled_dice`", f"{GAIN} [95% interval]", "`dice` minus that in `modules`"]
+    ours = ["`dice`", "`pooled_dice`", GAIN, "`dice` minus that in `modules`"]
     yield ["Variant", *ours, "Training"]
     by_video = _by_variant("modules")
     for variant, row in _by_variant("paper_cut").items():
