@@ -1,6 +1,6 @@
 # One image for the pipeline's steps, the MLflow server and the model server.
-# Build and push it with k8s/build-image.sh. The base needs only Python 3.11 or newer, with venv.
-ARG BASE_IMAGE=docker.io/library/python:3.11-slim-bookworm
+# Build and push it with k8s/build-image.sh. The base needs only Python 3.14, with venv.
+ARG BASE_IMAGE=docker.io/library/python:3.14-slim-bookworm
 
 # Only the lists of requirements leave this stage, so other edits to pyproject.toml reinstall nothing.
 FROM ${BASE_IMAGE} AS requirements

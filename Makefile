@@ -1,13 +1,15 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
 .PHONY: install demo test lint test-install test-cluster lock
 
 install: .venv/installed
 
+# pysodmetrics, the metrics' reference, asks for a scikit-image that has no build for this Python.
 .venv/installed: pyproject.toml constraints.txt
 	test -x .venv/bin/python || $(PYTHON) -m venv .venv
 	.venv/bin/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	.venv/bin/python -m pip install --quiet --no-deps pysodmetrics==1.6.2
 	touch $@
 
 demo: install
@@ -35,5 +37,5 @@ test-cluster: install
 
 # It keeps the pins that still fit; add --upgrade to move them.
 lock: .tools/uv/bin/uv
-	.tools/uv/bin/uv pip compile --universal --python-version 3.11 --all-extras \
+	.tools/uv/bin/uv pip compile --universal --python-version $(shell cat .python-version) --all-extras \
 		--no-header --no-annotate pyproject.toml --output-file constraints.txt

@@ -20,15 +20,8 @@ env:
 
 jobs:
   check:
-    name: ${{ matrix.command }} on Python ${{ matrix.python }}
     runs-on: ubuntu-24.04
     timeout-minutes: 60
-    strategy:
-      fail-fast: false
-      matrix:
-        include:
-          - {python: "3.11", command: .ci/run}
-          - {python: "3.14", command: make test-install}
     steps:
       - uses: actions/checkout@v4
         with:
@@ -41,9 +34,9 @@ jobs:
           df -h .
       - uses: actions/setup-python@v5
         with:
-          python-version: ${{ matrix.python }}
+          python-version-file: .python-version
       - uses: mamba-org/setup-micromamba@v2
         with:
           init-shell: none
       - name: Check, as root, since the cluster tests run containers
-        run: sudo --preserve-env --set-home env "PATH=$PATH" ${{ matrix.command }}
+        run: sudo --preserve-env --set-home env "PATH=$PATH" .ci/run

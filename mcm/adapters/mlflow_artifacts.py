@@ -2,7 +2,6 @@
 
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TypeVar
 
 from mlflow import MlflowClient
 from mlflow.entities import Run
@@ -10,8 +9,6 @@ from mlflow.store.artifact.artifact_repository_registry import get_artifact_repo
 from mlflow.utils.file_utils import local_file_uri_to_path
 
 from mcm.records import Record
-
-Stored = TypeVar("Stored", bound=Record)
 
 
 class Artifacts:
@@ -43,7 +40,7 @@ class Artifacts:
     def get(self, path: str, folder: Path) -> Path:
         return Path(self._files.download_artifacts(path, str(folder)))
 
-    def read(self, name: str, kind: type[Stored]) -> Stored:
+    def read[Stored: Record](self, name: str, kind: type[Stored]) -> Stored:
         with TemporaryDirectory() as folder:
             return kind.load(self.get(name, Path(folder)))
 

@@ -1,13 +1,17 @@
 """The same metrics by pysodmetrics and MONAI: the baseline for speed, and the tests' oracle."""
 
 import warnings
+from unittest.mock import patch
 
 import numpy as np
 import py_sod_metrics as sod
-from monai.metrics import compute_hausdorff_distance
 from numpy.typing import NDArray
 
 from mcm.metrics.regions import Mask
+
+# MONAI 1.6 puts this decorator, which torch has dropped, on a network that we do not use.
+with patch("torch.jit.interface", lambda kind: kind, create=True):
+    from monai.metrics import compute_hausdorff_distance
 
 
 def pysodmetrics_scores(grey: NDArray[np.uint8], truth: Mask) -> dict[str, float]:

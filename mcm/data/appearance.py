@@ -41,7 +41,7 @@ def classes(decoded: Decoded, mask: NDArray[np.bool_]) -> frozenset[int]:
     inside = cv2.erode(_sample(mask.view(np.uint8)), np.ones((3, 3), np.uint8)) > 0
     if not inside.any():
         return frozenset()
-    colours = np.broadcast_to(_sample(visible(decoded.pixels))[inside], (inside.sum(), 3))
+    colours = np.broadcast_to(_sample(visible(decoded.pixels))[inside], (int(inside.sum()), 3))
     rough = colours if colours.max() < FAINT else np.rint(colours / 64).astype(np.uint8)
     codes, counts = np.unique(rough @ FAINT ** np.arange(3), return_counts=True)
     return frozenset(codes[counts > len(colours) / 10].tolist())

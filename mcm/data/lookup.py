@@ -4,12 +4,9 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Generic, TypeVar
 
 from mcm.data.listing import without_image_suffix
 from mcm.data.words import plain
-
-Value = TypeVar("Value")
 
 
 def unpadded(text: str) -> str:
@@ -18,7 +15,7 @@ def unpadded(text: str) -> str:
     return number[1] if number else text
 
 
-class Lookup(Generic[Value]):
+class Lookup[Value]:
     """Takes a path or any ending of it, with either slash, and with or without its extension."""
 
     def __init__(self, files: Iterable[tuple[Path | str, Value]]) -> None:

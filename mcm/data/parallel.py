@@ -4,7 +4,6 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import islice
-from typing import TypeVar
 
 import cv2
 
@@ -13,11 +12,8 @@ from mcm.runtime import Runtime
 MAX_THREADS = 8
 CHUNK = 8
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
-
-def in_threads(
+def in_threads[Item, Result](
     work: Callable[[Item], Result],
     items: Iterable[Item],
     *,

@@ -3,7 +3,6 @@
 import hashlib
 from collections import Counter
 from collections.abc import Mapping
-from typing import TypeVar
 
 import numpy as np
 
@@ -15,8 +14,6 @@ SHARES: dict[Role, float] = {"train": 0.7, "val": 0.15, "test": 0.15}
 CARVED_SHARES: dict[Role, float] = {"train": 0.9, "val": 0.1}
 FOLD_SHARES: dict[Role, float] = {"train": 0.85, "val": 0.15}
 WAS_TESTED = "was a test frame of this split, so it cannot be trained on"
-
-Side = TypeVar("Side")
 
 
 class Assignment:
@@ -133,7 +130,7 @@ def _join_old_groups(assignment: Assignment, rows: list[int]) -> None:
                 note_side(row)
 
 
-def _deal(
+def _deal[Side](
     links: Links, groups: list[list[int]], shares: Mapping[Side, float], held: Counter[Side]
 ) -> list[tuple[Side, list[int]]]:
     """Largest group first, each to the side that is furthest below its share."""

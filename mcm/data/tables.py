@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from mcm.data import words as vocabulary
 from mcm.data.delimited import GROUP_WORDS, Table
-from mcm.data.lookup import Lookup, Value, unpadded
+from mcm.data.lookup import Lookup, unpadded
 from mcm.data.manifest import GivenRole
 from mcm.data.pairing import Pair
 from mcm.data.words import plain, role_in, words
@@ -90,7 +90,7 @@ def _frame_lookup(frames: Sequence[Pair]) -> Lookup[str]:
     return Lookup((name, pair.id) for pair in frames for name in (pair.id, pair.image, pair.mask))
 
 
-def _resolved(
+def _resolved[Value](
     table: Table, column: int, find: Lookup[Value], *, allow_unknown: bool = False
 ) -> list[tuple[int, Value]]:
     """Each line, with what it names in `column`."""

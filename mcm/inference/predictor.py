@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
-from typing import Self, TypeAlias
+from typing import Self
 
 import cv2
 import numpy as np
@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from mcm.data.images import read_image
-from mcm.data.parallel import Item, Result, in_threads
+from mcm.data.parallel import in_threads
 from mcm.data.resize import resize_image
 from mcm.errors import UserError
 from mcm.inference.member import Member
@@ -23,7 +23,7 @@ from mcm.runtime import Runtime
 THRESHOLD = 0.5
 MAX_DEFAULT_WORKERS = 16  # each holds its frames and a network's activations
 
-AnyImage: TypeAlias = str | os.PathLike[str] | bytes | NDArray[np.uint8] | Image.Image
+type AnyImage = str | os.PathLike[str] | bytes | NDArray[np.uint8] | Image.Image
 
 
 def to_native(probabilities: NDArray[np.float32], shape: tuple[int, int]) -> NDArray[np.float32]:
@@ -93,7 +93,7 @@ class Predictor:
                 total += to_native(small / len(self.members), image.shape[:2])
         return totals
 
-    def map_batches(
+    def map_batches[Item, Result](
         self,
         job: Callable[[list[Item]], list[Result]],
         items: Iterable[Item],

@@ -32,10 +32,11 @@ def detections(predicted: Mask, truth: Mask) -> Detections:
 
 def _covered_shares(mask: Mask, cover: Mask, speck: float) -> np.ndarray:
     """The share under `cover` of each 8-connected region. The largest is never a speck."""
-    count, labels = cv2.connectedComponents(mask.view(np.uint8), connectivity=8)
+    count, regions = cv2.connectedComponents(mask.view(np.uint8), connectivity=8)
     if count == 2:  # one region, as in most frames
         return np.array([np.count_nonzero(mask & cover) / np.count_nonzero(mask)])
+    labels = np.asarray(regions, np.int32)
     areas = np.bincount(labels[mask], minlength=count)[1:]
     covered = np.bincount(labels[mask & cover], minlength=count)[1:]
-    kept = areas >= min(speck, areas.max(initial=0))
+    kept = areas >= min(speck, float(areas.max(initial=0)))
     return covered[kept] / areas[kept]

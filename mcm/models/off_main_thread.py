@@ -3,12 +3,9 @@
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
-from typing import TypeVar
-
-Loaded = TypeVar("Loaded")
 
 
-def once_off_main_thread(load: Callable[[], Loaded]) -> Callable[[], Loaded]:
+def once_off_main_thread[Loaded](load: Callable[[], Loaded]) -> Callable[[], Loaded]:
     @cache
     def loaded() -> Loaded:
         with ThreadPoolExecutor(1) as pool:

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator
-from typing import Any, TypeVar, get_args, get_origin
+from typing import Any, get_args, get_origin
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
@@ -12,10 +12,8 @@ from mcm.errors import UserError, nearest
 MAX_VALUES = 200_000  # YAML aliases can unfold a small file into billions
 MAX_DEPTH = 16
 
-Model = TypeVar("Model", bound=BaseModel)
 
-
-def validate(model: type[Model], content: Any, origin: str) -> Model:
+def validate[Model: BaseModel](model: type[Model], content: Any, origin: str) -> Model:
     plain = _plain(content, origin, iter(range(MAX_VALUES)), depth=0)
     try:
         # Strict JSON mode takes a list for a tuple and 1 for 1.0, but not `true` or "3" for 3.

@@ -13,7 +13,8 @@ import docker
 import mcm
 from tests.support.servers import TOOLS, program, serving
 
-BASE_IMAGE = "localhost/base:bookworm"
+PYTHON = (TOOLS.parent / ".python-version").read_text().strip()
+BASE_IMAGE = f"localhost/base:{PYTHON}"
 TAG = f"localhost/mcm:{mcm.__version__}"
 
 CONTAINERS_CONF = """
@@ -67,7 +68,7 @@ class Podman:
     def build_image(self):
         """Build the Dockerfile on a local base, and return the image's name with its digest."""
         if not self.call("podman", "images", "-q", BASE_IMAGE):
-            self.call("podman", "import", "-q", TOOLS / "base.tar", BASE_IMAGE)
+            self.call("podman", "import", "-q", TOOLS / f"base-{PYTHON}.tar", BASE_IMAGE)
         self.call(
             "buildah",
             *("build", "--isolation=chroot", "--layers", "--force-rm", "--pull-never"),

@@ -2,7 +2,8 @@
 # Puts the programs that `pytest -m cluster` needs into .tools/bin. Running it again is quick.
 set -euo pipefail
 
-tools="$(cd "$(dirname "$0")/../.." && pwd)/.tools"
+root="$(cd "$(dirname "$0")/../.." && pwd)"
+tools="$root/.tools"
 mkdir -p "$tools/bin"
 export PATH="$tools/bin:$PATH:/usr/sbin"
 
@@ -36,14 +37,20 @@ if [ ${#absent[@]} -gt 0 ]; then
 fi
 
 # The tests' base image, so that they need no image registry.
-if [ ! -f "$tools/base.tar" ]; then
+python="$(cat "$root/.python-version")"
+if [ ! -f "$tools/base-$python.tar" ]; then
+  command -v micromamba >/dev/null || fail "install micromamba, for the base image's Python."
   bootstrap() {
     rm -rf "$tools/rootfs"
-    debootstrap --variant=minbase --include=python3,python3-venv,ca-certificates \
+    debootstrap --variant=minbase --include=ca-certificates \
       bookworm "$tools/rootfs" >"$tools/debootstrap.log"
   }
   retry bootstrap
+  # Debian's own Python is too old. The official image has its Python in /usr/local too.
+  rm -rf "$tools/rootfs/usr/local"
+  retry micromamba create -q -y -p "$tools/rootfs/usr/local" --relocate-prefix /usr/local \
+    --override-channels -c conda-forge "python=$python"
   tar -C "$tools/rootfs" --exclude='./var/cache/apt/archives/*.deb' -cf "$tools/base.partial" .
-  mv "$tools/base.partial" "$tools/base.tar"
+  mv "$tools/base.partial" "$tools/base-$python.tar"
   rm -rf "$tools/rootfs"
 fi

@@ -2,10 +2,16 @@
 
 from multiprocessing.pool import ThreadPool
 
+import numpy as np
 import pytest
+import timm
 import torch
+from safetensors.torch import save_file
 
+from mcm.data.prepared import Prepared
+from mcm.inference.predictor import Predictor
 from mcm.models.build import build_network
+from mcm.models.config import NetworkConfig
 from mcm.models.store import load_model
 from mcm.models.transformer import MAX_FUSED_BATCH, axial_attention
 from mcm.runtime import Runtime
@@ -86,6 +92,25 @@ def test_cells_learn_side_by_side_and_load_on_a_cpu(prepared, tmp_path):
         for network, description in pool.map(run, cells):
             assert description.val_dice > 0.6
             assert next(network.parameters()).device.type == "cpu"
+
+
+def test_a_vit_learns_on_growing_frames_and_predicts_as_on_a_cpu(prepared, tmp_path):
+    torch.manual_seed(0)
+    save_file(timm.create_model("test_vit2").state_dict(), file := tmp_path / "vit.safetensors")
+    vit = {"backbone": "test_vit2", "backbone_file": str(file), "backbone_size": 64}
+    choices = {"frozen_blocks": 1, "frozen_mlps": True, "deep_supervision": True, "flips": True}
+    network = NetworkConfig(architecture="vit", width=8, **vit, **choices)
+    cell = tiny_cell("mcm_best", size=64, first_size=56, epochs=3, precision="auto")
+    cell = cell.model_copy(update={"network": network})
+    train.run(cell, prepared, tmp_path / "out", state=tmp_path, runtime=Runtime("cuda", 1))
+
+    frame = np.array(Prepared(prepared).images(64)[0])
+    on_gpu, on_cpu = (
+        Predictor.from_files([tmp_path / "out" / "model"], Runtime(device))
+        for device in ("cuda", "cpu")
+    )
+    assert on_gpu.descriptions[0].val_dice > 0.6
+    assert np.allclose(on_gpu.probabilities(frame), on_cpu.probabilities(frame), atol=1e-3)
 
 
 def test_resuming_keeps_the_finished_epochs(prepared, tmp_path, monkeypatch):
