@@ -7,6 +7,7 @@ from typing import Any, cast
 import timm
 import torch
 import torch.nn.functional as F
+from huggingface_hub import constants as hub
 from safetensors import SafetensorError
 from safetensors.torch import load_file
 from timm.models import FeatureListNet, VisionTransformer
@@ -21,12 +22,18 @@ from mcm.models.off_main_thread import once_off_main_thread
 STAGES, STRIDES = (-3, -2, -1), [8, 16, 32]
 # Below this the deepest stage is one pixel, on which BatchNorm cannot train a batch of one.
 SMALLEST_SIDE = 64
+LONGEST_HUB_WAIT = 24 * 3600
 
 
 def fetch_backbone(config: NetworkConfig) -> None:
     """Refuse now, before any training, if the backbone's weights cannot be had."""
     if backbone_name(config):
         (TokenBackbone if config.architecture == "vit" else Backbone)(config, pretrained=True)
+
+
+def bound_hub_timeout() -> None:
+    """Behind a mirror it may be set to decades, which overflows the hub client's connect."""
+    hub.HF_HUB_ETAG_TIMEOUT = min(hub.HF_HUB_ETAG_TIMEOUT, LONGEST_HUB_WAIT)
 
 
 def backbone_licence(name: str) -> str | None:
@@ -136,6 +143,7 @@ def _pretrain(encoder: nn.Module, name: str, options: dict[str, Any], file: str 
 
 
 def _downloaded(name: str, options: dict[str, Any]) -> nn.Module:
+    bound_hub_timeout()
     try:
         # The head must start alike whether the weights came from here or from a file.
         with torch.random.fork_rng(devices=[]):

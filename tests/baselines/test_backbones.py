@@ -1,3 +1,6 @@
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
 import pytest
 import timm
 import torch
@@ -50,6 +53,26 @@ def test_weights_that_cannot_be_downloaded_stop_the_run(monkeypatch, tmp_path):
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
     with pytest.raises(UserError, match=rf"pretrained weights of '{SMALL}'.*backbone_file"):
         fetch_backbone(config())
+
+
+def test_a_mirror_is_asked_however_long_its_timeout(monkeypatch, tmp_path):
+    asked = []
+
+    class Empty(BaseHTTPRequestHandler):
+        def do_HEAD(self):
+            asked.append(self.path)
+            self.send_error(404)
+
+    with HTTPServer(("127.0.0.1", 0), Empty) as mirror:
+        threading.Thread(target=mirror.serve_forever, daemon=True).start()
+        template = f"http://127.0.0.1:{mirror.server_port}/{{repo_id}}/{{revision}}/{{filename}}"
+        monkeypatch.setattr("huggingface_hub.constants.HUGGINGFACE_CO_URL_TEMPLATE", template)
+        monkeypatch.setattr("huggingface_hub.constants.HF_HUB_ETAG_TIMEOUT", 1_500_000_000)
+        monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
+        with pytest.raises(UserError, match="pretrained weights"):
+            fetch_backbone(config())
+        mirror.shutdown()
+    assert f"/timm/{SMALL}/main/model.safetensors" in asked
 
 
 def test_an_untrained_backbone_reads_no_file(tmp_path):
