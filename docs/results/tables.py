@@ -68,10 +68,10 @@ def against_smp() -> Lines:
 
 
 def quick() -> Lines:
-    yield ["Test frames", "Leaked", "`dice` [95% interval]", "`pooled_dice`", "Training"]
-    for row in _read("scores.csv", run="quick"):
-        dice = _with_interval(row, "dice", "dice_low", "dice_high")
-        yield [row["n"], row["leaked"], dice, _score(row["pooled_dice"]), _training(row)]
+    yield ["Run", "Test frames", "Leaked", "`dice` [95% interval]", "`pooled_dice`", "Training"]
+    for row in _read("scores.csv", study="quick"):
+        scores = _with_interval(row, "dice", "dice_low", "dice_high"), _score(row["pooled_dice"])
+        yield [f"`{row['run']}`", row["n"], row["leaked"], *scores, _training(row)]
 
 
 def _by_variant(run: str) -> dict[str, Row]:
