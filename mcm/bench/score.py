@@ -27,7 +27,9 @@ def measure(data: Path | None = None, frames: int = 100, rounds: int = 3) -> dic
 
         from mcm.bench.score_baseline import monai_hd95, pysodmetrics_scores
     except ImportError as error:
-        raise UserError("The baseline is missing. Run `make install` in a clone.") from error
+        raise UserError(
+            "The baseline is missing. In a clone: make install && .venv/bin/mcm bench score"
+        ) from error
     random = np.random.default_rng(0)
     cases = [(_plausible_map(mask, random), mask) for mask in _masks(data, frames)]
     found: dict[str, list[dict[str, Any]]] = {}

@@ -18,7 +18,7 @@ from mcm.data.prepared import Prepared
 from mcm.errors import UserError
 from mcm.files import atomic_folder
 from mcm.inference.encode import probabilities_png
-from mcm.models.backbones import bound_hub_timeout
+from mcm.models.backbones import bound_hub_timeouts
 from mcm.steps import prepare
 from mcm.study.cell import Cell
 from mcm.training.batches import Chunks, default_workers, training_batches
@@ -73,7 +73,7 @@ def _network() -> nn.Module:
         import segmentation_models_pytorch as smp
     except ModuleNotFoundError as error:
         raise UserError("This baseline needs `pip install segmentation-models-pytorch`.") from error
-    bound_hub_timeout()
+    bound_hub_timeouts()
     try:
         network = smp.Unet(ENCODER, encoder_weights=True)
     except Exception as error:  # the hub's client raises many kinds, with no common base

@@ -31,9 +31,10 @@ def fetch_backbone(config: NetworkConfig) -> None:
         (TokenBackbone if config.architecture == "vit" else Backbone)(config, pretrained=True)
 
 
-def bound_hub_timeout() -> None:
-    """Behind a mirror it may be set to decades, which overflows the hub client's connect."""
+def bound_hub_timeouts() -> None:
+    """Behind a mirror they may be set to decades, which overflows the hub client's connect."""
     hub.HF_HUB_ETAG_TIMEOUT = min(hub.HF_HUB_ETAG_TIMEOUT, LONGEST_HUB_WAIT)
+    hub.HF_HUB_DOWNLOAD_TIMEOUT = min(hub.HF_HUB_DOWNLOAD_TIMEOUT, LONGEST_HUB_WAIT)
 
 
 def backbone_licence(name: str) -> str | None:
@@ -143,7 +144,7 @@ def _pretrain(encoder: nn.Module, name: str, options: dict[str, Any], file: str 
 
 
 def _downloaded(name: str, options: dict[str, Any]) -> nn.Module:
-    bound_hub_timeout()
+    bound_hub_timeouts()
     try:
         # The head must start alike whether the weights came from here or from a file.
         with torch.random.fork_rng(devices=[]):

@@ -32,7 +32,7 @@ CUDA = torch.device("cuda")
 
 @pytest.fixture(scope="module")
 def prepared(tmp_path_factory):
-    return prepared_phantoms(tmp_path_factory.mktemp("cuda"), frames=96, sizes=(64,))
+    return prepared_phantoms(tmp_path_factory.mktemp("cuda"), frames=96, sizes=(64, 96))
 
 
 @pytest.fixture
@@ -97,14 +97,14 @@ def test_cells_learn_side_by_side_and_load_on_a_cpu(prepared, tmp_path):
 def test_a_vit_learns_on_growing_frames_and_predicts_as_on_a_cpu(prepared, tmp_path):
     torch.manual_seed(0)
     save_file(timm.create_model("test_vit2").state_dict(), file := tmp_path / "vit.safetensors")
-    vit = {"backbone": "test_vit2", "backbone_file": str(file), "backbone_size": 64}
+    vit = {"backbone": "test_vit2", "backbone_file": str(file), "backbone_size": 96}
     choices = {"frozen_blocks": 1, "frozen_mlps": True, "deep_supervision": True, "flips": True}
     network = NetworkConfig(architecture="vit", width=8, **vit, **choices)
-    cell = tiny_cell("mcm_best", size=64, first_size=56, epochs=3, precision="auto")
+    cell = tiny_cell("mcm_best", size=96, first_size=56, epochs=3, precision="auto")
     cell = cell.model_copy(update={"network": network})
     train.run(cell, prepared, tmp_path / "out", state=tmp_path, runtime=Runtime("cuda", 1))
 
-    frame = np.array(Prepared(prepared).images(64)[0])
+    frame = np.array(Prepared(prepared).images(96)[0])
     on_gpu, on_cpu = (
         Predictor.from_files([tmp_path / "out" / "model"], Runtime(device))
         for device in ("cuda", "cpu")
