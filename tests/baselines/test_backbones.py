@@ -1,4 +1,3 @@
-import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
@@ -9,6 +8,7 @@ from safetensors.torch import save_file
 from mcm.errors import UserError
 from mcm.models.backbones import Backbone, fetch_backbone
 from mcm.models.config import NetworkConfig
+from tests.support.servers import serving_in_thread
 
 SMALL = "test_resnet.r160_in1k"
 
@@ -63,15 +63,14 @@ def test_a_mirror_is_asked_however_long_its_timeout(monkeypatch, tmp_path):
             asked.append(self.path)
             self.send_error(404)
 
-    with HTTPServer(("127.0.0.1", 0), Empty) as mirror:
-        threading.Thread(target=mirror.serve_forever, daemon=True).start()
+    with serving_in_thread(HTTPServer(("127.0.0.1", 0), Empty)) as mirror:
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
         template = f"http://127.0.0.1:{mirror.server_port}/{{repo_id}}/{{revision}}/{{filename}}"
         monkeypatch.setattr("huggingface_hub.constants.HUGGINGFACE_CO_URL_TEMPLATE", template)
         monkeypatch.setattr("huggingface_hub.constants.HF_HUB_ETAG_TIMEOUT", 1_500_000_000)
         monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
         with pytest.raises(UserError, match="pretrained weights"):
             fetch_backbone(config())
-        mirror.shutdown()
     assert f"/timm/{SMALL}/main/model.safetensors" in asked
 
 

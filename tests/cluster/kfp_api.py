@@ -17,6 +17,8 @@ from kfp.pipeline_spec.pipeline_spec_pb2 import (
 )
 from kfp_server_api import V2beta1Experiment, V2beta1Run, V2beta1RuntimeConfig
 
+from tests.support.servers import serving_in_thread
+
 TOKEN, COOKIE, NAMESPACE = "test-token", "session=test-cookie", "research"
 PYTHON_TYPES = {ParameterType.STRING: str, ParameterType.NUMBER_INTEGER: int}
 
@@ -152,10 +154,6 @@ def kfp_api(execute):
         def log_message(self, *_):
             pass
 
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+    with serving_in_thread(ThreadingHTTPServer(("127.0.0.1", 0), Handler)) as server:
         api.url = f"http://127.0.0.1:{server.server_port}"
-        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
-        try:
-            yield api
-        finally:
-            server.shutdown()
+        yield api

@@ -1,5 +1,4 @@
 import shutil
-import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
@@ -8,6 +7,7 @@ from mcm.data import fetch
 from mcm.data.manifest import Manifest
 from mcm.errors import UserError
 from tests.data.files import audit_of, disc, save, write_pairs
+from tests.support.servers import serving_in_thread
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -30,7 +30,7 @@ def server(tmp_path, monkeypatch):
     """Serves a generated stand-in for Kvasir-SEG on loopback, at the address that fetch uses."""
     folder = tmp_path / "published"
     write_pairs(folder / "Kvasir-SEG", range(10))
-    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+    with serving_in_thread(HTTPServer(("127.0.0.1", 0), Handler)) as server:
 
         def publish():
             shutil.make_archive(folder, "zip", folder)
@@ -47,9 +47,7 @@ def server(tmp_path, monkeypatch):
         url = f"http://127.0.0.1:{server.server_port}/kvasir-seg.zip"
         monkeypatch.setitem(fetch.DOWNLOADS, "kvasir", fetch.Download(url, content, "Terms."))
         monkeypatch.setenv("no_proxy", "127.0.0.1")
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server
-        server.shutdown()
 
 
 @pytest.mark.parametrize(("takes_ranges", "starts"), [(True, [0, 5000]), (False, [0, 0])])

@@ -4,14 +4,11 @@ from multiprocessing.pool import ThreadPool
 
 import numpy as np
 import pytest
-import timm
 import torch
-from safetensors.torch import save_file
 
 from mcm.data.prepared import Prepared
 from mcm.inference.predictor import Predictor
 from mcm.models.build import build_network
-from mcm.models.config import NetworkConfig
 from mcm.models.store import load_model
 from mcm.models.transformer import MAX_FUSED_BATCH, axial_attention
 from mcm.runtime import Runtime
@@ -25,6 +22,7 @@ from mcm.training.learner import Learner, initial_network
 from mcm.training.optimizers import set_learning_rate
 from tests.support.data import prepared_phantoms
 from tests.support.study import tiny_cell
+from tests.support.vit import vit_config, vit_weights
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
 CUDA = torch.device("cuda")
@@ -95,11 +93,8 @@ def test_cells_learn_side_by_side_and_load_on_a_cpu(prepared, tmp_path):
 
 
 def test_a_vit_learns_on_growing_frames_and_predicts_as_on_a_cpu(prepared, tmp_path):
-    torch.manual_seed(0)
-    save_file(timm.create_model("test_vit2").state_dict(), file := tmp_path / "vit.safetensors")
-    vit = {"backbone": "test_vit2", "backbone_file": str(file), "backbone_size": 96}
     choices = {"frozen_blocks": 1, "frozen_mlps": True, "deep_supervision": True, "flips": True}
-    network = NetworkConfig(architecture="vit", width=8, **vit, **choices)
+    network = vit_config(vit_weights(tmp_path), backbone_size=96, width=8, **choices)
     cell = tiny_cell("mcm_best", size=96, first_size=56, epochs=3, precision="auto")
     cell = cell.model_copy(update={"network": network})
     train.run(cell, prepared, tmp_path / "out", state=tmp_path, runtime=Runtime("cuda", 1))

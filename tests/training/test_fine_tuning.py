@@ -9,7 +9,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file
 
 import mcm
 from mcm.data.prepared import Prepared
@@ -20,7 +20,6 @@ from mcm.inference.predict_files import Options, predict_files
 from mcm.inference.predictor import Predictor
 from mcm.models.backbone_names import backbone_name
 from mcm.models.backbones import TokenBackbone, backbone_licence, fetch_backbone
-from mcm.models.config import NetworkConfig
 from mcm.steps import train
 from mcm.study.catalog import builtin_variant
 from mcm.training.batches import Batch, Chunks, training_batches
@@ -30,8 +29,7 @@ from mcm.training.optimizers import learning_rates, set_learning_rate
 from tests.support.data import prepared_phantoms
 from tests.support.study import CPU, tiny_cell
 from tests.support.video import film
-
-VIT = "test_vit2"  # 8 blocks, patches of 16, made for 160²
+from tests.support.vit import VIT, vit_config, vit_weights
 
 
 @pytest.fixture(scope="module")
@@ -41,15 +39,7 @@ def prepared(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def weights(tmp_path_factory):
-    file = tmp_path_factory.mktemp("vit") / "model.safetensors"
-    torch.manual_seed(0)
-    save_file(timm.create_model(VIT, init_values=0.5).state_dict(), file)
-    return file
-
-
-def vit_config(file, **changes):
-    small = {"backbone": VIT, "backbone_file": str(file), "backbone_size": 64, "width": 4}
-    return NetworkConfig(architecture="vit", **small | changes)
+    return vit_weights(tmp_path_factory.mktemp("vit"))
 
 
 @pytest.fixture(scope="module")
