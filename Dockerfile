@@ -8,7 +8,9 @@ COPY pyproject.toml constraints.txt /lists/
 RUN cd /lists && python3 -c "import tomllib; \
 project = tomllib.load(open('pyproject.toml', 'rb'))['project']; \
 print(*project['dependencies'], *project['optional-dependencies']['server'], sep='\n')" \
-    > requirements.txt && rm pyproject.toml
+    > requirements.txt && rm pyproject.toml \
+    && grep '^nvidia-' constraints.txt > cuda.txt \
+    && grep -E '^(torch|triton)==' constraints.txt > torch.txt
 
 FROM ${BASE_IMAGE}
 # torch looks up the user's name and home, and a cluster may assign a uid that has neither.
@@ -16,11 +18,19 @@ ENV PATH=/opt/venv/bin:$PATH USER=mcm HOME=/tmp PYTHONUNBUFFERED=1 GIT_PYTHON_RE
     MLFLOW_DISABLE_TELEMETRY=true PIP_NO_CACHE_DIR=1 PIP_DISABLE_PIP_VERSION_CHECK=1
 WORKDIR /tmp
 
+# CUDA and torch have a layer each, which outlasts other pins and takes less disk to commit.
 # The optional secrets are a pip.conf (a private mirror) and the CA bundle that it may name.
+COPY --from=requirements /lists/cuda.txt /opt/lists/
+RUN --mount=type=secret,id=pip,target=/etc/pip.conf --mount=type=secret,id=ca \
+    python3 -m venv /opt/venv && pip install -q --no-compile --no-deps -r /opt/lists/cuda.txt
+
+COPY --from=requirements /lists/torch.txt /opt/lists/
+RUN --mount=type=secret,id=pip,target=/etc/pip.conf --mount=type=secret,id=ca \
+    pip install -q --no-compile --no-deps -r /opt/lists/torch.txt
+
 COPY --from=requirements /lists /opt/lists
 RUN --mount=type=secret,id=pip,target=/etc/pip.conf --mount=type=secret,id=ca \
-    python3 -m venv /opt/venv \
-    && pip install -q --no-compile -r /opt/lists/requirements.txt -c /opt/lists/constraints.txt \
+    pip install -q --no-compile -r /opt/lists/requirements.txt -c /opt/lists/constraints.txt \
     && (python3 -m compileall -qq -j0 -x '/tests?/' /opt/venv/lib || true)
 
 COPY pyproject.toml README.md LICENSE /opt/source/

@@ -29,6 +29,8 @@ class User:
         self._environment = os.environ | {
             "PATH": os.pathsep.join([str(self.venv / "bin"), *others]),
             "VIRTUAL_ENV": str(self.venv),
+            # Inside the environment, so that its 5 GB go when that does.
+            "UV_CACHE_DIR": str(self.venv / "uv-cache"),
         }
         for name in ("PYTHONPATH", "PYTHONDONTWRITEBYTECODE", "PYTEST_CURRENT_TEST", "MAKEFLAGS"):
             self._environment.pop(name, None)
