@@ -138,9 +138,16 @@ def paper_cut() -> Lines:
         ]
 
 
+def moa_parts() -> Lines:
+    yield ["Variant", "`dice`", "Its SD over seeds", "`pooled_dice`", GAIN, "Training"]
+    for variant, row in _by_variant("moa_parts").items():
+        scores = (_score(row[column]) for column in ("dice", "dice_sd_seeds", "pooled_dice"))
+        yield [f"`{variant}`", *scores, _gain("moa_parts", variant), _training(row)]
+
+
 TABLES: dict[str, Callable[[], Lines]] = {
     table.__name__: table
-    for table in (cross_dataset, against_smp, quick, table8, table5, modules, paper_cut)
+    for table in (cross_dataset, against_smp, quick, table8, table5, modules, paper_cut, moa_parts)
 }
 
 

@@ -14,7 +14,8 @@ class LossConfig(Settings):
     head_decay: float = Field(0.7, gt=0, le=1)  # weight of each head relative to the next
     # The rest applies to `moa` alone.
     terms: tuple[Term, ...] = Field(("focal", "dice", "boundary"), min_length=1)
-    weighting: Literal["sigmoid", "uncertainty"] = "sigmoid"  # eq. 24 or eq. 23
+    # Eq. 24, eq. 23, or eq. 24 with its first weights throughout.
+    weighting: Literal["sigmoid", "uncertainty", "fixed"] = "sigmoid"
     boundary_weight: Literal["paper", "peaked"] = "paper"
 
     @property

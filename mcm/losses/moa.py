@@ -19,7 +19,8 @@ class MOALoss(nn.Module):
         self.boundary_weight = BOUNDARY_WEIGHTS[config.boundary_weight]
         # w of eq. 24, or s of eq. 23
         initial = [0.0 if self.uncertainty else INITIAL_RAW_WEIGHTS[term] for term in self.terms]
-        self.raw_weights = nn.Parameter(torch.tensor(initial))
+        learned = config.weighting != "fixed"
+        self.raw_weights = nn.Parameter(torch.tensor(initial), requires_grad=learned)
 
     def weights(self) -> torch.Tensor:
         """What multiplies each of `self.terms`."""

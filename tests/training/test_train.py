@@ -107,6 +107,14 @@ def test_the_stored_checkpoint_is_the_best_on_validation(prepared, tmp_path):
     assert history[-1]["weight_dice"] < history[0]["weight_dice"]
 
 
+def test_fixed_loss_weights_stay_at_the_papers_first_ones(prepared, tmp_path):
+    cell = tiny_cell("moa", epochs=2, lr=0.1)
+    cell = cell.model_copy(update={"loss": cell.loss.model_copy(update={"weighting": "fixed"})})
+    _, history = trained(cell, prepared, tmp_path / "out")
+    last = [history[-1][f"weight_{term}"] for term in ("focal", "dice", "boundary")]
+    assert last == pytest.approx(torch.tensor([0.4, 0.4, 0.2]).sigmoid().tolist())
+
+
 def test_a_non_finite_loss_stops_the_run_and_keeps_the_last_good_model(
     prepared, tmp_path, monkeypatch
 ):
