@@ -123,7 +123,7 @@ def loss_weights(findings: Findings) -> Picture:
         axes.set_title(heading)
     _finish(figure, colours)
     caption = (
-        "What multiplies each term, after each epoch. Under eq. 24 a weight can only fall, and "
-        "the hardest term's falls fastest."
+        "What multiplies each term, after each epoch. A weight learned by eq. 24 can only fall, "
+        "and the hardest term's falls fastest."
     )
     return Picture.of(figure, name, title, caption + cut_short(learnt, MAX_PANELS, "panels"))

@@ -71,7 +71,7 @@ modules:
     comparisons: [{candidate: mcm, reference: unetpp}]
 
 loss_terms:
-  about: MOALoss without each term, and under its other weightings
+  about: MOALoss without each term, with eq. 23, and with a peaked boundary weight
   variants: [mcm, mcm_no_focal, mcm_no_dice, mcm_no_boundary, mcm_uncertainty, mcm_peaked]
   use_dataset_recipes: true
   analysis: {baseline: mcm}
